@@ -1,0 +1,21 @@
+"""Helpers that know nothing about graphs."""
+
+from ._checks import check_limit, check_number, check_option, check_target, require
+from ._estimator import FORMAT_VERSION, Estimator, atomic
+from ._jit import jit
+from ._parallel import chunk_slices, map_chunks, progress
+
+__all__ = [
+    "FORMAT_VERSION",
+    "Estimator",
+    "atomic",
+    "check_limit",
+    "check_number",
+    "check_option",
+    "check_target",
+    "chunk_slices",
+    "jit",
+    "map_chunks",
+    "progress",
+    "require",
+]

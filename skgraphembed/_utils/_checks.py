@@ -1,0 +1,85 @@
+"""Checks of parameters, targets, limits and optional dependencies."""
+
+import math
+from collections.abc import Collection
+from importlib import import_module
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import assert_all_finite, column_or_1d
+
+
+def check_number(
+    name: str,
+    value: Any,
+    *,
+    integer: bool = False,
+    low: float = -math.inf,
+    high: float = math.inf,
+    exclusive: bool = False,
+    also: Collection[Any] = (),
+) -> None:
+    """Require a finite number from `low` to `high`, or one of the values in `also`.
+
+    With `exclusive`, `low` itself is refused.
+    """
+    if (value is None or isinstance(value, str)) and value in also:
+        return
+    if (
+        isinstance(value, Integral if integer else Real)
+        and not isinstance(value, bool)
+        and math.isfinite(number := float(value))
+        and (low < number if exclusive else low <= number)
+        and number <= high
+    ):
+        return
+    bounds = [f" {'>' if exclusive else '>='} {low}"] if low > -math.inf else []
+    bounds += [f" <= {high}"] if high < math.inf else []
+    wanted = ("an integer" if integer else "a finite number") + " and".join(bounds)
+    choices = " or ".join([wanted, *map(repr, also)])
+    raise ValueError(f"{name} must be {choices}; got {value!r}.")
+
+
+def check_option(name: str, value: Any, options: Collection[Any]) -> None:
+    """Require one of `options`."""
+    if not any(isinstance(value, type(o)) and value == o for o in options):
+        choices = ", ".join(map(repr, options))
+        raise ValueError(f"{name} must be one of {choices}; got {value!r}.")
+
+
+def check_limit(subject: str, size: int, unit: str, name: str, limit: int) -> None:
+    """Refuse a `subject` (say ``"X[3]"``) that is past the parameter `name`."""
+    check_number(name, limit, integer=True, low=1)
+    if size > limit:
+        raise ValueError(
+            f"{subject} has {size:,} {unit}, which is past the limit {name}={limit:,}. "
+            f"Raise {name} if there is time and memory for it."
+        )
+
+
+def check_target(y: Any, n_samples: int) -> np.ndarray:
+    """Return `y` as a vector of class labels, one for each sample."""
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None.")
+    labels: np.ndarray = column_or_1d(y, warn=True)
+    if len(labels) != n_samples:
+        raise ValueError(
+            "X and y have inconsistent numbers of samples: "
+            f"X has {n_samples} and y has {len(labels)}."
+        )
+    assert_all_finite(labels, input_name="y")
+    check_classification_targets(labels)
+    return labels
+
+
+def require(module: str, extra: str) -> Any:
+    """Import an optional module, or say how to install the extra that has it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"This needs {module.partition('.')[0]}, from skgraphembed's {extra!r} "
+            f'extra. In a clone of skgraphembed, run: pip install ".[{extra}]"'
+        ) from error

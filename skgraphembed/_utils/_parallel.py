@@ -1,0 +1,54 @@
+"""Chunked parallel work and progress bars."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+from joblib import effective_n_jobs
+from sklearn.utils.parallel import Parallel, delayed
+
+Item = TypeVar("Item")
+
+
+def progress(
+    items: Iterable[Item], verbose: int, label: str, total: int | None = None
+) -> Iterable[Item]:
+    """Iterate over `items`, with a progress bar if `verbose`."""
+    if not verbose:
+        return items
+    from tqdm.auto import tqdm
+
+    bar: Iterable[Item] = tqdm(items, desc=label, total=total)
+    return bar
+
+
+def chunk_slices(n_items: int, chunk_size: int) -> Iterator[slice]:
+    """Cut ``range(n_items)`` into slices of at most `chunk_size`."""
+    for start in range(0, n_items, chunk_size):
+        yield slice(start, min(start + chunk_size, n_items))
+
+
+def map_chunks(
+    function: Callable[..., Item],
+    items: Any,
+    *shared: Any,
+    chunk_size: int,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    label: str = "",
+) -> list[Item]:
+    """Call ``function(items[chunk], *shared)`` on each chunk; results are in order.
+
+    The chunks do not depend on `n_jobs`, so neither does any reduction of the
+    results. Threads do the work unless ``joblib.parallel_config`` names a backend.
+    """
+    chunks = list(chunk_slices(len(items), chunk_size))
+    results: Iterable[Item]
+    if len(chunks) < 2 or effective_n_jobs(n_jobs) == 1:
+        results = (function(items[chunk], *shared) for chunk in chunks)
+    else:
+        # Not every backend can stream its results, and only the bar needs that.
+        return_as = "generator" if verbose else "list"
+        results = Parallel(n_jobs=n_jobs, prefer="threads", return_as=return_as)(
+            delayed(function)(items[chunk], *shared) for chunk in chunks
+        )
+    return list(progress(results, verbose, label, total=len(chunks)))

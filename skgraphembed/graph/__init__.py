@@ -1,0 +1,34 @@
+"""The graph type, and the reader of whatever users pass as graphs.
+
+Only `Graph`, `Schema` and `as_graphs` are public. The other names serve the packages
+built on this one.
+"""
+
+from ._graph import Graph, object_array, with_parts
+from ._pack import Packed, pack, split_nodes, unpack
+from ._read import Dense, as_graphs, list_samples, read_graphs
+from ._records import Record, Roles, graphs_from_records
+from ._schema import Schema
+from ._spectra import laplacian, laplacian_spectrum
+from ._transformer import GraphTransformer
+
+__all__ = [
+    "Dense",
+    "Graph",
+    "GraphTransformer",
+    "Packed",
+    "Record",
+    "Roles",
+    "Schema",
+    "as_graphs",
+    "graphs_from_records",
+    "laplacian",
+    "laplacian_spectrum",
+    "list_samples",
+    "object_array",
+    "pack",
+    "read_graphs",
+    "split_nodes",
+    "unpack",
+    "with_parts",
+]

@@ -1,0 +1,197 @@
+"""One sample: a graph with optional attributes."""
+
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from ._parts import (
+    adjacency_matrix,
+    entry_rows,
+    label_table,
+    make_csr,
+    per_entry,
+    real_table,
+    symmetrised,
+)
+
+NODE_PARTS = ("features", "labels", "positions")
+EDGE_PARTS = ("edge_labels", "edge_features")
+LABEL_PARTS = ("labels", "edge_labels")
+_NETWORKX_NAMES = {
+    "features": "features",
+    "labels": "label",
+    "positions": "pos",
+    "edge_labels": "label",
+    "edge_features": "features",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """A graph whose every part is optional.
+
+    A point set and a bag of vectors are graphs without edges. The arrays are copied.
+
+    Parameters
+    ----------
+    adjacency : array-like or sparse matrix of shape (n_nodes, n_nodes), optional
+        Edge weights; zero means no edge. Held as a ``csr_array``.
+    features : array-like of shape (n_nodes, n_features), optional
+        Real node attributes.
+    labels : array-like of shape (n_nodes,) or (n_nodes, n_columns), optional
+        Categorical node attributes. Held with two dimensions.
+    positions : array-like of shape (n_nodes, n_dimensions), optional
+        Coordinates.
+    edge_labels : array-like or dict, optional
+        Categorical edge attributes: a matrix laid out like `adjacency`, a dict keyed
+        by pairs of node indices, a row for each edge (the upper triangle, row by
+        row), or a row for each entry of ``adjacency.data``, which is how they are
+        held.
+    edge_features : array-like or dict, optional
+        Real edge attributes, in any of the forms of `edge_labels`.
+    node_ids : sequence of hashable, optional
+        Your names for the nodes, in which matches are reported. Held as a tuple.
+    directed : bool, default=False
+        Whether edges have a direction. An asymmetric `adjacency` always does.
+
+    Examples
+    --------
+    >>> from skgraphembed import Graph
+    >>> Graph([[0, 1, 1], [1, 0, 0], [1, 0, 0]], labels=["O", "H", "H"])
+    Graph(3 nodes, 2 edges, labels)
+    """
+
+    adjacency: Any = None
+    _: KW_ONLY
+    features: Any = None
+    labels: Any = None
+    positions: Any = None
+    edge_labels: Any = None
+    edge_features: Any = None
+    node_ids: Any = None
+    directed: bool = False
+
+    def __post_init__(self) -> None:
+        fields = vars(self)
+        sizes = {}
+        if self.adjacency is not None:
+            fields["adjacency"] = adjacency_matrix(self.adjacency)
+            sizes["adjacency"] = self.n_nodes
+        for name in NODE_PARTS:
+            if fields[name] is not None:
+                fields[name] = _table(fields[name], name)
+                sizes[name] = len(fields[name])
+        if self.node_ids is not None:
+            ids = self.node_ids
+            fields["node_ids"] = tuple(ids.tolist() if hasattr(ids, "tolist") else ids)
+            sizes["node_ids"] = len(self.node_ids)
+            if len(set(self.node_ids)) < len(self.node_ids):
+                raise ValueError("node_ids must be distinct.")
+        if len(set(sizes.values())) > 1:
+            found = ", ".join(f"{name} has {size}" for name, size in sizes.items())
+            raise ValueError(f"The parts disagree on the number of nodes: {found}.")
+
+        if self.adjacency is None:
+            indptr = np.zeros(max(sizes.values(), default=0) + 1, dtype=np.int32)
+            fields["adjacency"] = make_csr(np.zeros(0), indptr[:0], indptr)
+        elif not self.directed:
+            symmetric = symmetrised(self.adjacency)
+            if symmetric is None:
+                fields["directed"] = True
+            else:
+                fields["adjacency"] = symmetric
+        fields["directed"] = bool(self.directed)
+        for name in EDGE_PARTS:
+            if fields[name] is not None:
+                fields[name] = self._edge_table(fields[name], name)
+
+    def _edge_table(self, values: Any, name: str) -> np.ndarray:
+        table = _table(per_entry(values, self.adjacency, self.directed, name), name)
+        if self.directed:
+            return table
+        mirrored = table[np.argsort(self.adjacency.indices, kind="stable")]
+        same = np.array_equal if name in LABEL_PARTS else np.allclose
+        if not same(table, mirrored):
+            raise ValueError(
+                f"{name} differs between the two directions of an edge. Make them "
+                "equal, or pass directed=True."
+            )
+        return table
+
+    @property
+    def n_nodes(self) -> int:
+        """The number of nodes."""
+        return len(self.adjacency.indptr) - 1
+
+    @property
+    def n_edges(self) -> int:
+        """The number of edges; an undirected edge and a self-loop count once."""
+        return int(np.count_nonzero(self._entries()[2]))
+
+    def _entries(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each stored entry's row and column, and whether it stands for its edge."""
+        rows, columns = entry_rows(self.adjacency.indptr), self.adjacency.indices
+        return rows, columns, (rows <= columns) | self.directed
+
+    def _attributes(self, parts: tuple[str, ...], index: int) -> dict[str, Any]:
+        attributes = {}
+        for part in parts:
+            if (table := getattr(self, part)) is not None:
+                value = table[index].copy()
+                if part in LABEL_PARTS:
+                    value = value.item() if len(value) == 1 else tuple(value.tolist())
+                attributes[_NETWORKX_NAMES[part]] = value
+        return attributes
+
+    def to_networkx(self) -> Any:
+        """Convert to networkx, in a form that reads back as the same graph.
+
+        Returns
+        -------
+        networkx.Graph or networkx.DiGraph
+            Nodes carry ``features``, ``label`` and ``pos``, and edges ``weight``,
+            ``label`` and ``features``, as far as this graph has them.
+        """
+        import networkx
+
+        graph = networkx.DiGraph() if self.directed else networkx.Graph()
+        ids = self.node_ids or range(self.n_nodes)
+        graph.add_nodes_from(
+            (node, self._attributes(NODE_PARTS, i)) for i, node in enumerate(ids)
+        )
+        rows, columns, once = self._entries()
+        for entry in np.flatnonzero(once):
+            graph.add_edge(
+                ids[rows[entry]],
+                ids[columns[entry]],
+                weight=float(self.adjacency.data[entry]),
+                **self._attributes(EDGE_PARTS, entry),
+            )
+        return graph
+
+    def __repr__(self) -> str:
+        words = [f"{self.n_nodes} nodes", f"{self.n_edges} edges"]
+        words += ["directed"] * self.directed
+        words += [p for p in NODE_PARTS + EDGE_PARTS if getattr(self, p) is not None]
+        return f"Graph({', '.join(words)})"
+
+
+def _table(values: Any, part: str) -> np.ndarray:
+    return (label_table if part in LABEL_PARTS else real_table)(values, part)
+
+
+def with_parts(graph: Graph, **parts: Any) -> Graph:
+    """Copy `graph` with some parts replaced, which must be in their held form.
+
+    Nothing is checked, and the other parts are shared.
+    """
+    copy = object.__new__(Graph)
+    vars(copy).update(vars(graph), **parts)
+    return copy
+
+
+def object_array(items: Iterable[Any]) -> np.ndarray:
+    """A vector of objects, which NumPy is not allowed to look into."""
+    return np.fromiter(items, dtype=object)

@@ -1,0 +1,162 @@
+"""Validation of the arrays that make up a graph."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+_SYMMETRY_TOLERANCE = 1e-6
+
+
+@lru_cache(maxsize=256)
+def _csr_fields(n_nodes: int) -> dict[str, Any]:
+    return vars(sparse.csr_array((n_nodes, n_nodes)))
+
+
+def make_csr(weights: np.ndarray, indices: np.ndarray, indptr: np.ndarray) -> Any:
+    """Wrap canonical CSR arrays, without scipy's checks: they cost 20 times more."""
+    matrix = object.__new__(sparse.csr_array)
+    vars(matrix).update(
+        _csr_fields(len(indptr) - 1), data=weights, indices=indices, indptr=indptr
+    )
+    return matrix
+
+
+def row_pointers(rows: np.ndarray, n_rows: int) -> np.ndarray:
+    """The CSR `indptr` of entries that lie in `rows`."""
+    indptr = np.zeros(n_rows + 1, dtype=np.int64)
+    np.cumsum(np.bincount(rows, minlength=n_rows), out=indptr[1:])
+    return indptr
+
+
+def entry_rows(indptr: np.ndarray) -> np.ndarray:
+    """The row of each entry of a CSR matrix."""
+    return np.repeat(np.arange(len(indptr) - 1), np.diff(indptr))
+
+
+def _as_table(values: np.ndarray, name: str) -> np.ndarray:
+    if values.ndim == 1:
+        return values[:, None]
+    if values.ndim != 2:
+        raise ValueError(f"{name} must have 1 or 2 dimensions; got {values.shape}.")
+    return values
+
+
+def real_table(values: Any, name: str) -> np.ndarray:
+    """Copy `values` into a finite float64 matrix; a vector becomes a column."""
+    if sparse.issparse(values):
+        values = values.toarray()
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("complex numbers are not supported")
+        table = np.array(values, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{name} must be real numbers, in rows of equal length ({error})."
+        ) from None
+    table = _as_table(table, name)
+    if not np.isfinite(table).all():
+        row = np.argwhere(~np.isfinite(table))[0, 0]
+        raise ValueError(f"{name} has NaN or infinity in row {row}; fill or drop it.")
+    return table
+
+
+def _plain_label(value: Any, name: str) -> int | float | str:
+    """A label as a Python number or string, so that it sorts and pickles anywhere."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if type(value) in (int, str, bool):
+        return value
+    if isinstance(value, float) and np.isfinite(value):
+        return value
+    if value is None or isinstance(value, float) or str(value) in ("<NA>", "NaT"):
+        raise ValueError(f"{name} has the missing value {value}; fill or drop it.")
+    if isinstance(value, list | np.ndarray):
+        raise ValueError(f"{name} must have rows of equal length.")
+    return str(value)
+
+
+def label_table(values: Any, name: str) -> np.ndarray:
+    """Copy `values` into a matrix of int64 or, failing that, of Python objects."""
+    if not (isinstance(values, np.ndarray) and values.dtype.kind in "iu"):
+        values = np.array(values, dtype=object)
+        plain = [_plain_label(value, name) for value in values.ravel()]
+        if not all(type(label) is int and abs(label) < 2**63 for label in plain):
+            return _as_table(np.array(plain, dtype=object).reshape(values.shape), name)
+    return _as_table(np.array(values, dtype=np.int64, order="C"), name)
+
+
+def adjacency_matrix(adjacency: Any) -> Any:
+    """Copy dense or sparse weights into a canonical ``csr_array``."""
+    if not sparse.issparse(adjacency):
+        adjacency = real_table(adjacency, "adjacency")
+        adjacency = adjacency if len(adjacency) else np.zeros((0, 0))
+    shape = adjacency.shape
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise ValueError(
+            f"adjacency must be square; got shape {shape}. Pass points as "
+            "Graph(positions=array) and node vectors as Graph(features=array)."
+        )
+    if sparse.issparse(adjacency):
+        matrix = adjacency.tocsr(copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        if np.iscomplexobj(matrix.data) or not np.isfinite(matrix.data).all():
+            raise ValueError("adjacency has NaN, infinity or complex numbers.")
+        weights, columns, indptr = matrix.data, matrix.indices, matrix.indptr
+    else:
+        rows, columns = np.nonzero(adjacency)
+        weights, indptr = adjacency[rows, columns], row_pointers(rows, shape[0])
+    return make_csr(
+        weights.astype(np.float64), columns.astype(np.int32), indptr.astype(np.int32)
+    )
+
+
+def symmetrised(adjacency: Any) -> Any:
+    """The exactly symmetric form of `adjacency`, or None if it is far from one."""
+    rows, columns = entry_rows(adjacency.indptr), adjacency.indices
+    mirror = np.argsort(columns, kind="stable")
+    weights = adjacency.data
+    if (rows[mirror] == columns).all() and (weights[mirror] == weights).all():
+        return adjacency
+    if abs(adjacency - adjacency.T).max() > _SYMMETRY_TOLERANCE * abs(weights).max():
+        return None
+    return adjacency_matrix((adjacency + adjacency.T) / 2)
+
+
+def per_entry(values: Any, adjacency: Any, directed: bool, name: str) -> Any:
+    """Rearrange an edge attribute to have a row for each entry of `adjacency`."""
+    rows, columns = entry_rows(adjacency.indptr), adjacency.indices
+    if isinstance(values, Mapping):
+        if not directed:
+            values = {**{(v, u): x for (u, v), x in values.items()}, **values}
+        try:
+            return [
+                values[e] for e in zip(rows.tolist(), columns.tolist(), strict=True)
+            ]
+        except KeyError as error:
+            raise ValueError(f"{name} has no value for the edge {error}.") from None
+    if sparse.issparse(values):
+        values = values.toarray()
+    values = np.atleast_1d(
+        values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
+    )
+    n_upper = np.count_nonzero(rows <= columns)
+    if values.shape[:2] == adjacency.shape:
+        # A table of edges can have this shape too; a matrix is blank off the edges.
+        could_be_table = len(values) == len(rows) or len(values) == n_upper
+        if not could_be_table or not any(values[adjacency.toarray() == 0].ravel()):
+            return values[rows, columns]
+    if len(values) == len(rows):
+        return values
+    if not directed and len(values) == n_upper:
+        low, high = np.minimum(rows, columns), np.maximum(rows, columns)
+        keys = low.astype(np.int64) * adjacency.shape[0] + high
+        return values[np.searchsorted(keys[rows <= columns], keys)]
+    raise ValueError(
+        f"{name} has shape {values.shape}. It needs a row for each of the "
+        f"{len(rows) if directed else n_upper} edges, or the adjacency's shape "
+        f"{adjacency.shape}."
+    )

@@ -1,0 +1,184 @@
+"""What the graphs of a training set carry."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._graph import EDGE_PARTS, LABEL_PARTS, NODE_PARTS, Graph
+
+if TYPE_CHECKING:
+    from ._records import Roles
+
+Categories = tuple[tuple[Any, ...], ...]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What the training graphs carried: every estimator's ``schema_``.
+
+    Attributes
+    ----------
+    n_features, n_dimensions, n_edge_features : int
+        Columns of the node features, positions and edge features; 0 if absent.
+    label_categories, edge_label_categories : tuple of tuple
+        The sorted values of each column of labels.
+    has_edges, weighted, directed : bool
+        Whether any graph had an edge, a weight other than 1, or direction.
+    dense : {"adjacency", "positions", "features"}
+        What a dense array stands for.
+    roles : Roles or None
+        Which named attributes of foreign graphs make up each part.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from skgraphembed.preprocessing import GraphConverter
+    >>> schema = GraphConverter().fit([nx.karate_club_graph()]).schema_
+    >>> schema.label_categories, schema.weighted
+    ((('Mr. Hi', 'Officer'),), True)
+    """
+
+    n_features: int = 0
+    n_dimensions: int = 0
+    n_edge_features: int = 0
+    label_categories: Categories = ()
+    edge_label_categories: Categories = ()
+    has_edges: bool = False
+    weighted: bool = False
+    directed: bool = False
+    dense: str = "adjacency"
+    roles: "Roles | None" = None
+
+    @property
+    def widths(self) -> dict[str, int]:
+        """The number of columns of each part of a graph."""
+        return {
+            "features": self.n_features,
+            "labels": len(self.label_categories),
+            "positions": self.n_dimensions,
+            "edge_labels": len(self.edge_label_categories),
+            "edge_features": self.n_edge_features,
+        }
+
+
+def stack_part(
+    graphs: Sequence[Graph], part: str, n_rows: int = 0, width: int | None = None
+) -> np.ndarray:
+    """Concatenate a part over graphs; `n_rows` blank rows if it has no columns."""
+    tables = [] if width == 0 else [getattr(graph, part) for graph in graphs]
+    tables = [table for table in tables if table is not None and len(table)]
+    if tables:
+        return np.concatenate(tables)
+    return np.zeros((n_rows, width or 0), np.int64 if part in LABEL_PARTS else float)
+
+
+def _distinct(column: np.ndarray) -> set[Any]:
+    return set((column if column.dtype == object else np.unique(column)).tolist())
+
+
+def _categories(graphs: Sequence[Graph], part: str) -> Categories:
+    return tuple(
+        tuple(sorted(_distinct(column), key=lambda x: (isinstance(x, str), x)))
+        for column in stack_part(graphs, part).T
+    )
+
+
+def encode(labels: np.ndarray, categories: Categories) -> np.ndarray:
+    """Each label's index among its column's categories, or -1."""
+    codes = np.empty(labels.shape, dtype=np.int64)
+    for column, known in enumerate(categories):
+        code_of = dict(zip(known, range(len(known)), strict=True))
+        found = map(code_of.get, labels[:, column].tolist(), repeat(-1))
+        codes[:, column] = np.fromiter(found, np.int64, len(labels))
+    return codes
+
+
+def _widths(graphs: Sequence[Graph], part: str) -> dict[int, int]:
+    """Each width that the part has, with the first graph that has it."""
+    tables = [getattr(graph, part) for graph in graphs]
+    widths = [0 if table is None else table.shape[1] for table in tables]
+    n_distinct = len(set(widths))
+    first: dict[int, int] = {}
+    for index, (graph, width) in enumerate(zip(graphs, widths, strict=True)):
+        # A graph with no node, or no edge, to carry the part fits any width.
+        if _n_rows(graph, part):
+            first.setdefault(width, index)
+            if len(first) == n_distinct:
+                break
+    return first
+
+
+def _n_rows(graph: Graph, part: str) -> int:
+    return graph.n_nodes if part in NODE_PARTS else len(graph.adjacency.data)
+
+
+def _describe(part: str, width: int) -> str:
+    return f"{part} with {width} column{'s' * (width > 1)}" if width else f"no {part}"
+
+
+def infer_schema(
+    graphs: Sequence[Graph], names: Sequence[str], dense: str, roles: "Roles | None"
+) -> Schema:
+    """Describe `graphs`, which must all carry the same parts."""
+    width = {}
+    for part in NODE_PARTS + EDGE_PARTS:
+        first = _widths(graphs, part)
+        if len(first) > 1:
+            found = ", but ".join(
+                f"{names[index]} has {_describe(part, columns)}"
+                for columns, index in list(first.items())[:2]
+            )
+            raise ValueError(f"{found}. All graphs must carry the same attributes.")
+        width[part] = next(iter(first), 0)
+    weights = [graph.adjacency.data for graph in graphs]
+    return Schema(
+        n_features=width["features"],
+        n_dimensions=width["positions"],
+        n_edge_features=width["edge_features"],
+        label_categories=_categories(graphs, "labels"),
+        edge_label_categories=_categories(graphs, "edge_labels"),
+        has_edges=any(map(len, weights)),
+        weighted=bool((np.concatenate(weights) != 1).any()),
+        directed=any(graph.directed for graph in graphs),
+        dense=dense,
+        roles=roles,
+    )
+
+
+def check_schema(graphs: Sequence[Graph], names: Sequence[str], schema: Schema) -> None:
+    """Require `graphs` to carry what the training graphs did; warn of new labels."""
+    for part, expected in schema.widths.items():
+        if part in EDGE_PARTS and not schema.has_edges:
+            continue
+        for width, index in _widths(graphs, part).items():
+            if width != expected:
+                raise ValueError(
+                    f"{names[index]} has {_describe(part, width)}, but the graphs in "
+                    f"fit had {_describe(part, expected)}. Pass the same attributes."
+                )
+    if schema.has_edges and not schema.directed:
+        for index, graph in enumerate(graphs):
+            if graph.directed and (graph.adjacency != graph.adjacency.T).nnz:
+                raise ValueError(
+                    f"{names[index]} is directed, but the graphs in fit were not. "
+                    "Make it undirected, or fit on directed graphs."
+                )
+    for part, categories in zip(
+        LABEL_PARTS,
+        (schema.label_categories, schema.edge_label_categories),
+        strict=True,
+    ):
+        table = stack_part(graphs, part, width=len(categories))
+        unseen = set().union(
+            *(_distinct(table[:, i]) - set(known) for i, known in enumerate(categories))
+        )
+        if unseen:
+            shown = ", ".join(sorted(map(repr, unseen))[:10])
+            warnings.warn(
+                f"The {part} {shown} were not seen in fit, and count as unknown.",
+                stacklevel=2,
+            )

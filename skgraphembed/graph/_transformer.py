@@ -1,0 +1,108 @@
+"""The base of the steps that return graphs."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._utils import Estimator, atomic
+from ._graph import Graph, object_array
+from ._read import Dense, read_graphs
+
+
+class GraphTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):
+    """A step that returns graphs.
+
+    A subclass defines `_transform`, and `_fit` if it has parameters to check or
+    something to learn. `_dense` says what a dense sample is; a step whose samples are
+    not graphs overrides `_read` instead.
+    """
+
+    _dense: ClassVar[Dense] = "adjacency"
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(auto_wrap_output_keys=None, **kwargs)
+
+    def _read(self, X: Any, *, reset: bool) -> list[Any]:
+        if reset:
+            graphs, self.schema_ = read_graphs(X, dense=self._dense)
+            return graphs
+        return read_graphs(X, schema=self.schema_)[0]
+
+    def _fit(self, samples: list[Any]) -> None:
+        """Check the parameters, and learn from the samples."""
+
+    def _transform(self, samples: list[Any]) -> Iterable[Graph]:
+        raise NotImplementedError
+
+    @atomic
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn what the step needs from the training samples.
+
+        Parameters
+        ----------
+        X : iterable
+            The samples.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self : object
+            The fitted step.
+        """
+        self._fit(self._read(X, reset=True))
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Make a graph of each sample.
+
+        Parameters
+        ----------
+        X : iterable
+            The samples.
+
+        Returns
+        -------
+        ndarray of Graph, of shape (n_samples,)
+            New graphs; the input is not changed.
+        """
+        check_is_fitted(self)
+        return object_array(self._transform(self._read(X, reset=False)))
+
+    @atomic
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Fit, and make a graph of each sample, reading the samples once.
+
+        Parameters
+        ----------
+        X : iterable
+            The samples.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of Graph, of shape (n_samples,)
+            The same as ``fit(X).transform(X)``.
+        """
+        samples = self._read(X, reset=True)
+        self._fit(samples)
+        return object_array(self._transform(samples))
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Do nothing, so that a whole Pipeline can be asked for data frames.
+
+        Parameters
+        ----------
+        transform : str, optional
+            Ignored: graphs are not a table.
+
+        Returns
+        -------
+        self : object
+            This step.
+        """
+        return self
