@@ -35,34 +35,41 @@ def _from_networkx(graph: Any) -> Record:
 
 
 def _from_pyg(data: Any) -> Record:
-    def column(key: str) -> list[Any]:
+    def column(key: str) -> np.ndarray:
         values = data[key]
-        if not hasattr(values, "detach"):
-            return list(values)
-        values = values.detach().cpu().to_dense()
-        return (values.flatten() if values.shape[1:] == (1,) else values).tolist()
+        if hasattr(values, "detach"):
+            values = values.detach().cpu().to_dense().numpy()
+        values = np.asarray(values)
+        return values[:, 0] if values.shape[1:] == (1,) else values
 
     # `y` is the target: reading it would leak the answer into the graph.
-    keys = sorted(set(data.keys()) - {"y", "edge_index", "num_nodes", "batch", "ptr"})
+    keys = set(data.keys()) - {"y", "edge_index", "num_nodes", "batch", "ptr"}
     n_nodes = data.num_nodes or 0
-    edge_keys = [key for key in keys if key.startswith("edge_")]
-    nodes = {
-        key: column(key)
-        for key in keys
-        if key not in edge_keys and n_nodes and data.is_node_attr(key)
-    }
+    nodes, edges = {}, {}
+    for key in keys:
+        # PyG goes by length, which in a tiny graph also fits graph-wide attributes.
+        if key.startswith("edge_"):
+            edges["weight" if key == "edge_weight" else key] = column(key)
+        elif key in ("x", "pos", "z") or (n_nodes > 1 and data.is_node_attr(key)):
+            nodes[key] = column(key).tolist()
+        elif data.num_edges > 1 and data.is_edge_attr(key):
+            edges[key] = column(key)
     if data.edge_index is None:
         return Record(range(n_nodes), (), (), False, nodes, {})
-    edge_keys += [key for key in keys if key not in nodes and data.is_edge_attr(key)]
-    sources, targets = data.edge_index.cpu().numpy()
-    directed = data.is_directed()
-    kept = np.flatnonzero((sources <= targets) | directed)
-    edges = {
-        "weight" if key == "edge_weight" else key: [values[i] for i in kept]
-        for key in edge_keys
-        for values in [column(key)]
-    }
-    return Record(range(n_nodes), sources[kept], targets[kept], directed, nodes, edges)
+
+    ends = data.edge_index.cpu().numpy()
+    if ends.size and not 0 <= ends.min() <= ends.max() < n_nodes:
+        raise ValueError(f"edge_index names nodes outside 0 to {n_nodes - 1}.")
+    forward, backward = np.lexsort(ends), np.lexsort(ends[::-1])
+    directed = not np.array_equal(ends[:, forward], ends[::-1, backward]) or any(
+        not np.array_equal(values[forward], values[backward])
+        for values in edges.values()
+    )
+    kept = (ends[0] <= ends[1]) | directed
+    columns = {key: values[kept].tolist() for key, values in edges.items()}
+    return Record(
+        range(n_nodes), ends[0, kept], ends[1, kept], directed, nodes, columns
+    )
 
 
 def _from_rdkit(molecule: Any) -> Record:

@@ -162,7 +162,7 @@ class Graph:
             (node, self._attributes(NODE_PARTS, i)) for i, node in enumerate(ids)
         )
         rows, columns, once = self._entries()
-        for entry in np.flatnonzero(once):
+        for entry in np.flatnonzero(once).tolist():
             graph.add_edge(
                 ids[rows[entry]],
                 ids[columns[entry]],

@@ -85,12 +85,16 @@ def _convert(
     samples: list[Any], names: Sequence[str], dense: str, roles: Roles | None
 ) -> tuple[list[Graph], str, Roles | None]:
     """Turn every sample into a `Graph`; also say how they were understood."""
-    records, matrices, arrays = {}, {}, {}
+    records, arrays = {}, {}
+    matrices: dict[int, Any] = {}
     for index, item in enumerate(samples):
         if isinstance(item, Graph):
             continue
         if reader := foreign_reader(item):
-            records[index] = reader(item)
+            try:
+                records[index] = reader(item)
+            except ValueError as error:
+                raise ValueError(f"{names[index]}: {error}") from None
         elif sparse.issparse(item):
             matrices[index] = item
         else:
@@ -100,7 +104,8 @@ def _convert(
     for part, group in (("adjacency", matrices), (dense, arrays)):
         for index, matrix in group.items():
             try:
-                samples[index] = Graph(**{part: matrix})
+                parts: dict[str, Any] = {part: matrix}
+                samples[index] = Graph(**parts)
             except ValueError as error:
                 raise ValueError(f"{names[index]}: {error}") from None
     if records:

@@ -57,13 +57,16 @@ class _Columns:
             {k for t, n in zip(self.tables, self.sizes, strict=True) if n for k in t}
         )
 
-    def values(self, key: str, default: Any = None) -> list[Any]:
-        values = list(
+    def _gather(self, key: str) -> list[Any]:
+        return list(
             chain.from_iterable(
                 table.get(key, [None] * size)
                 for table, size in zip(self.tables, self.sizes, strict=True)
             )
         )
+
+    def _values(self, key: str, default: Any) -> list[Any]:
+        values = self._gather(key)
         if type(None) not in set(map(type, values)):
             return values
         if default is not None:
@@ -85,7 +88,7 @@ class _Columns:
 
     def _convert(self, key: str, part: str) -> np.ndarray:
         convert = label_table if part in LABEL_PARTS else real_table
-        values = self.values(key, 1.0 if part == "weight" else None)
+        values = self._values(key, 1.0 if part == "weight" else None)
         what = f"the {self.of} attribute {key!r}"
         try:
             return convert(values, what)
@@ -100,8 +103,10 @@ class _Columns:
         """Sort attributes into features and labels by the values they take."""
         features, labels = [], []
         for key in keys:
-            values = self.values(key)
+            values = [value for value in self._gather(key) if value is not None]
             types = set(map(type, values))
+            if not values:
+                continue
             if self.of == "node" and _are_names(values, types):
                 warnings.warn(
                     f"The node attribute {key!r} differs on nearly every node, so it "
@@ -129,10 +134,8 @@ def _are_names(values: list[Any], types: set[type]) -> bool:
 
 def _are_numbers(values: list[Any], types: set[type]) -> bool:
     if all(issubclass(kind, list | tuple | np.ndarray) for kind in types):
-        return np.asarray(values[0], dtype=object).size == 0 or not any(
-            isinstance(item, str | Enum)
-            for item in np.ravel(np.array(values[0], object))
-        )
+        items = np.array(values[0], dtype=object).ravel()
+        return not any(isinstance(item, str | Enum) for item in items)
     # RDKit's enums are integers with a name, not instances of Enum.
     return all(
         issubclass(kind, Real)
@@ -157,6 +160,11 @@ def _complete(
             f"{columns.owner(row)} has the {columns.of} attribute {free[0]!r}, which "
             "the graphs in fit did not have. Remove it, or fit with it."
         )
+    for key in chain(features or (), labels or (), specials or ()):
+        if ignored is None and any(columns.sizes) and key not in columns.keys:
+            raise ValueError(
+                f"No {columns.of} has the attribute {key!r}; they have {columns.keys}."
+            )
     if specials is None:
         # An absent weight is 1, so the role can be given before any edge fills it.
         unfilled = special == "weight" and special not in taken

@@ -12,7 +12,7 @@ from ._graph import Graph, object_array
 from ._read import Dense, read_graphs
 
 
-class GraphTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):
+class GraphTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A step that returns graphs.
 
     A subclass defines `_transform`, and `_fit` if it has parameters to check or

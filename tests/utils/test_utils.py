@@ -1,0 +1,55 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from skgraphembed._utils import check_number, check_option, map_chunks, require
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, True, "1", None, 0, 11])
+def test_a_bad_number_is_shown_beside_the_range(value):
+    with pytest.raises(ValueError, match="a must be a finite number > 0 and <= 10 or"):
+        check_number("a", value, low=0, high=10, exclusive=True, also=["auto"])
+
+
+def test_a_bad_option_is_shown_beside_the_choices():
+    with pytest.raises(ValueError, match="one of 'a', None; got array"):
+        check_option("vote", np.arange(2), ["a", None])
+
+
+def test_a_missing_extra_gives_the_install_command():
+    with pytest.raises(ImportError, match=r'pip install "\.\[plot\]"'):
+        require("no_such_package.pyplot", "plot")
+
+
+@pytest.mark.parametrize("n_jobs", [None, 2])
+def test_chunks_come_back_in_order_with_a_bar(n_jobs, capsys):
+    sums = map_chunks(
+        sum, range(7), 100, chunk_size=3, n_jobs=n_jobs, verbose=1, label="Adding"
+    )
+    assert sums == [103, 112, 106]
+    assert "Adding: 100%" in capsys.readouterr().err
+
+
+def test_a_cached_kernel_follows_a_callee_in_another_file(tmp_path):
+    header = "from skgraphembed._utils import jit\n"
+    (tmp_path / "outer.py").write_text(
+        header + "from inner import base\n@jit\ndef total():\n    return base() + 1\n"
+    )
+    report = "from outer import *; print(total(), len(total._load().stats.cache_hits))"
+
+    def run(base):
+        inner = header + f"@jit\ndef base():\n    return {base}\n"
+        (tmp_path / "inner.py").write_text(inner)
+        return subprocess.check_output(
+            [sys.executable, "-c", report],
+            env={
+                **os.environ,
+                "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path]),
+            },
+            text=True,
+        ).split()
+
+    assert [run(1), run(1), run(20)] == [["2", "0"], ["2", "1"], ["21", "0"]]
