@@ -1,0 +1,205 @@
+from itertools import permutations
+
+import numpy as np
+import pytest
+from scipy.optimize import linear_sum_assignment, minimize
+from scipy.stats import norm, special_ortho_group
+
+from skgraphembed.matching._engine import (
+    Registration,
+    align,
+    pair_confidence,
+    prepare_data,
+    prepare_models,
+)
+
+
+class Problem:
+    """Random gains, with the objective written out plainly."""
+
+    def __init__(self, n, m, seed, directed=False, d=0):
+        rng = np.random.default_rng(seed)
+        self.n, self.m, self.directed, self.d = n, m, directed, d
+        linked = (rng.random((n, n)) < 0.5) & ~np.eye(n, dtype=bool)
+        self.rows, self.cols = np.nonzero(linked if directed else np.triu(linked))
+        self.values = rng.normal(size=(len(self.rows), 2))
+        gains = rng.normal(size=(3, m, m))
+        if not directed:
+            gains = (gains + gains.swapaxes(1, 2)) / 2
+        self.edge_gain, self.pair_gain = gains[:2], gains[2] / 2
+        self.node_gain = rng.normal(size=(n, m)) + 1.5 * d
+        self.x, self.means = rng.normal(size=(n, d)), rng.normal(size=(m, d))
+        self.variances = rng.uniform(0.5, 2, m)
+
+    def score(self, f, transform=None):
+        matched = [i for i in range(self.n) if f[i] >= 0]
+        total = sum(self.node_gain[i, f[i]] for i in matched)
+        for i, j, value in zip(self.rows, self.cols, self.values, strict=True):
+            if f[i] >= 0 and f[j] >= 0:
+                total += value @ self.edge_gain[:, f[i], f[j]]
+        for i, j in permutations(matched, 2):
+            total += self.pair_gain[f[i], f[j]] * (self.directed or i < j)
+        if self.d:
+            moved = self.means
+            if transform is not None:
+                moved = moved @ transform[:, :-1].T + transform[:, -1]
+            to = np.array(f)[matched]
+            scale = np.sqrt(self.variances[to, None])
+            total += norm.logpdf(self.x[matched], moved[to], scale).sum()
+        return total
+
+    def maps(self):
+        return set(permutations([*range(self.m), *[-1] * self.n], self.n))
+
+
+def arguments(problems):
+    """The positional arguments of `align` for a batch of problems."""
+    ptr = np.cumsum([0] + [p.n for p in problems])
+    directed, d, m = problems[0].directed, problems[0].d, max(p.m for p in problems)
+
+    def stack(name):
+        return np.concatenate([getattr(p, name) for p in problems])
+
+    def padded(name, axes):
+        def pad(array):
+            widths = [(0, m - s if k in axes else 0) for k, s in enumerate(array.shape)]
+            return np.pad(array, widths, constant_values=7.0)
+
+        return np.array([pad(getattr(p, name)) for p in problems])
+
+    shift = ptr[:-1].repeat([len(p.rows) for p in problems])
+    data = prepare_data(
+        ptr,
+        stack("rows") + shift,
+        stack("cols") + shift,
+        stack("values"),
+        directed=directed,
+        positions=stack("x") if d else None,
+    )
+    models = prepare_models(
+        [p.m for p in problems],
+        padded("edge_gain", [1, 2]),
+        padded("pair_gain", [0, 1]),
+        padded("edge_gain", [1, 2])[:, 0] > 0,
+        directed=directed,
+        means=padded("means", [0]) if d else None,
+        variances=padded("variances", [0]),
+    )
+    pairs = [(k, k) for k in range(len(problems))]
+    return data, models, pairs, np.concatenate([p.node_gain.ravel() for p in problems])
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize(("n", "m"), [(0, 2), (2, 0), (1, 1), (3, 5), (4, 4), (5, 3)])
+def test_the_search_finds_what_brute_force_does(n, m, directed):
+    for seed in range(4):
+        problem = Problem(n, m, seed, directed)
+        found = align(*arguments([problem]), effort="full")
+        best = max(map(problem.score, problem.maps()))
+        assert found.score[0] == pytest.approx(best, abs=1e-4)
+        assert problem.score(found.assignment) == pytest.approx(best, abs=1e-4)
+
+
+@pytest.mark.parametrize("effort", ["score", "polish", "quick", "full"])
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("d", [0, 2])
+def test_the_score_is_the_objective_and_no_less_than_the_start(effort, directed, d):
+    problem = Problem(12, 14, 0, directed, d)
+    start = np.r_[np.arange(10), -1, -1]
+    found = align(*arguments([problem]), effort=effort, starts=[start])
+    assert found.score[0] == pytest.approx(problem.score(found.assignment), abs=1e-4)
+    if effort == "score":
+        assert found.assignment.tolist() == start.tolist()
+    else:
+        assert found.score[0] > problem.score(start)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_no_swap_improves_a_polished_map(directed):
+    problem = Problem(9, 9, 1, directed)
+    found = align(*arguments([problem]), effort="polish")
+    for i, j in permutations(range(9), 2):
+        swapped = found.assignment.copy()
+        swapped[[i, j]] = swapped[[j, i]]
+        assert problem.score(swapped) <= found.score[0] + 1e-4
+
+
+@pytest.mark.parametrize(("n", "m"), [(30, 40), (40, 30)])
+def test_without_edges_it_is_a_linear_assignment(n, m):
+    problem = Problem(n, m, 0)
+    problem.edge_gain *= 0
+    problem.pair_gain *= 0
+    problem.node_gain -= 1
+    clipped = np.maximum(problem.node_gain, 0)
+    best = clipped[linear_sum_assignment(clipped, maximize=True)].sum()
+    assert align(*arguments([problem]), effort="polish").score[0] == pytest.approx(best)
+
+
+@pytest.mark.parametrize("effort", ["polish", "quick", "full"])
+def test_seeds_are_kept_and_forbidden_pairs_avoided(effort):
+    problem = Problem(8, 8, 2)
+    free = align(*arguments([problem]), effort="full").assignment
+    problem.node_gain[np.arange(8), free] = -np.inf
+    seeds = np.full(8, -1)
+    seeds[0] = (free[0] + 1) % 8
+    problem.node_gain[0, seeds[0]] = -100
+    found = align(*arguments([problem]), effort=effort, seeds=seeds, starts=[free])
+    assert found.assignment[0] == seeds[0]
+    assert found.score[0] == pytest.approx(problem.score(found.assignment), abs=1e-2)
+
+
+@pytest.mark.parametrize("effort", ["polish", "quick", "full"])
+@pytest.mark.parametrize("d", [0, 2, 3])
+def test_results_do_not_depend_on_the_batch(effort, d):
+    sizes = [(9, 7), (0, 3), (5, 12), (2, 0), (1, 1), (12, 12)]
+    problems = [Problem(n, m, seed, d=d) for seed, (n, m) in enumerate(sizes)]
+    options = {"effort": effort, "registration": Registration("affine")}
+    together = align(*arguments(problems), **options)
+    alone = [align(*arguments([problem]), **options) for problem in problems]
+    for part, parts in zip(together, zip(*alone, strict=True), strict=True):
+        np.testing.assert_allclose(part, np.concatenate(parts), atol=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["translation", "affine"])
+def test_an_upright_transform_maximises_the_penalised_score(kind):
+    problem, same = Problem(6, 6, 3, d=2), np.arange(6)
+    center = problem.means.mean(axis=0)
+
+    def loss(flat):
+        transform = flat.reshape(2, 3).copy()
+        if kind == "translation":
+            transform[:, :2] = np.eye(2)
+        drift = transform @ np.r_[center, 1] - center
+        penalty = 3 * np.square(transform[:, :2] - np.eye(2)).sum() + 2 * drift @ drift
+        return penalty / 2 - problem.score(same, transform)
+
+    registration = Registration(kind, stiffness=3, shift_stiffness=2, rotate=False)
+    found = align(
+        *arguments([problem]), effort="score", starts=[same], registration=registration
+    )
+    assert found.score[0] == pytest.approx(-minimize(loss, np.zeros(6)).fun, abs=1e-4)
+    assert found.score[0] == pytest.approx(-loss(found.transform[0]), abs=1e-4)
+
+
+@pytest.mark.parametrize("effort", ["quick", "full"])
+@pytest.mark.parametrize("kind", ["similarity", "affine"])
+@pytest.mark.parametrize("d", [2, 3, 4])
+def test_a_planted_rotation_is_recovered(effort, kind, d):
+    problem = Problem(20, 20, d, d=d)
+    problem.edge_gain *= 0
+    problem.pair_gain *= 0
+    problem.node_gain[:] = 3
+    problem.variances[:] = 0.02
+    rotation = special_ortho_group.rvs(d, random_state=0)
+    truth = np.random.default_rng(0).permutation(20)
+    problem.x = problem.means[truth] @ rotation.T + 5
+    found = align(*arguments([problem]), effort=effort, registration=Registration(kind))
+    assert found.assignment.tolist() == truth.tolist()
+    np.testing.assert_allclose(found.transform[0], np.c_[rotation, [5] * d], atol=1e-3)
+
+
+def test_confidence_is_the_probability_among_the_alternatives():
+    problem = Problem(1, 3, 0)
+    problem.node_gain = np.log([[2.0, 6.0, 1.0]])
+    given = arguments([problem])
+    assert pair_confidence(*given, align(*given)) == pytest.approx([6 / (9 + 1)])
