@@ -1,6 +1,15 @@
 """Points, images, tables and foreign graphs to graphs."""
 
+from ._contour import ContourGraph
 from ._converter import GraphConverter
+from ._keypoints import KeypointGraph
+from ._proximity import ProximityGraph
 from ._tables import graphs_from_tables
 
-__all__ = ["GraphConverter", "graphs_from_tables"]
+__all__ = [
+    "ContourGraph",
+    "GraphConverter",
+    "KeypointGraph",
+    "ProximityGraph",
+    "graphs_from_tables",
+]
