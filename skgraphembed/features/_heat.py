@@ -1,0 +1,138 @@
+"""Node coordinates from the heat kernel."""
+
+from collections.abc import Iterable
+from itertools import chain
+
+import numpy as np
+
+from .._utils import check_limit, check_number, check_option, map_chunks
+from ..graph import Graph, GraphTransformer, laplacian_spectrum, with_parts
+
+_TOLERANCE = 1e-7
+_DECIMALS = 6
+
+
+def _next_axis(space: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+    """A unit vector in the span of `space`'s columns, whatever basis they form.
+
+    It points at the node that lies furthest out. Ties go by the `earlier` coordinates,
+    so that symmetric graphs give the same points in every node order.
+    """
+    reach = np.linalg.norm(space, axis=1)
+    pivot = np.lexsort(np.vstack([earlier, reach]).round(_DECIMALS))[-1]
+    axis = space @ space[pivot] / reach[pivot]
+    # Skewness rests on all the nodes, so noise flips it less often than the pivot.
+    return -axis if np.sum(axis**3) < -_TOLERANCE else axis
+
+
+def _coordinates(graph: Graph, n_components: int, time: float) -> np.ndarray:
+    values, vectors = laplacian_spectrum(graph.adjacency)
+    axes = np.zeros((n_components, graph.n_nodes))
+    for k in range(min(n_components, graph.n_nodes)):
+        if k == 0 or values[k] - values[k - 1] > _TOLERANCE:
+            stop = k + np.count_nonzero(np.diff(values[k:]).cumsum() <= _TOLERANCE) + 1
+            space = vectors[:, k:stop]
+        axes[k] = _next_axis(space, axes[:k])
+        space = space - np.outer(axes[k], axes[k] @ space)
+    axes[: len(values)] *= np.exp(-time * values[:n_components, None] / 2)
+    return np.ascontiguousarray(axes.T)
+
+
+def _embed(
+    graphs: list[Graph], n_components: int, time: float, append: bool
+) -> list[Graph]:
+    embedded = []
+    for graph in graphs:
+        features = _coordinates(graph, n_components, time)
+        if append and graph.features is not None:
+            features = np.hstack([graph.features, features])
+        embedded.append(with_parts(graph, features=features))
+    return embedded
+
+
+class HeatKernelEmbedding(GraphTransformer):
+    """Give each node coordinates whose dot products approximate the heat kernel.
+
+    The heat kernel is ``exp(-time * L)``, for the normalised Laplacian L. Coordinate k
+    is the eigenvector of L's k-th smallest eigenvalue l, times ``exp(-time * l / 2)``.
+    Signs, and the axes of a repeated eigenvalue, are chosen by rules that ignore the
+    order of the nodes, up to the graph's own symmetries. Weights count by their size,
+    and direction and self-loops do not count.
+
+    Followed by a :class:`~skgraphembed.Supergraph`, this is the spectral
+    point-distribution model of Xiao, Wilson and Hancock.
+
+    Parameters
+    ----------
+    n_components : int, default=4
+        The number of coordinates. A graph with fewer nodes is padded with zeros.
+    time : float, default=1.0
+        How long the heat spreads. Longer times leave only the coarse structure.
+    append : bool, default=False
+        Whether to keep the old features, in front of the new ones.
+    max_nodes : int, default=5000
+        Larger graphs are refused, since the Laplacian is decomposed as a dense matrix.
+    n_jobs : int, optional
+        The number of joblib workers.
+    verbose : int, default=0
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    schema_ : Schema
+        What the training graphs carried.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from skgraphembed.features import HeatKernelEmbedding
+    >>> (path,) = HeatKernelEmbedding(2).fit_transform([nx.path_graph(4)])
+    >>> abs(path.features).round(2)
+    array([[0.41, 0.45],
+           [0.58, 0.32],
+           [0.58, 0.32],
+           [0.41, 0.45]])
+    """
+
+    def __init__(
+        self,
+        n_components: int = 4,
+        *,
+        time: float = 1.0,
+        append: bool = False,
+        max_nodes: int = 5000,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.time = time
+        self.append = append
+        self.max_nodes = max_nodes
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_sizes(self, graphs: list[Graph]) -> None:
+        index = int(np.argmax([graph.n_nodes for graph in graphs]))
+        size = graphs[index].n_nodes
+        check_limit(f"X[{index}]", size, "nodes", "max_nodes", self.max_nodes)
+
+    def _fit(self, samples: list[Graph]) -> None:
+        check_number("n_components", self.n_components, integer=True, low=1)
+        check_number("time", self.time, low=0)
+        check_option("append", self.append, (False, True))
+        self._check_sizes(samples)
+
+    def _transform(self, samples: list[Graph]) -> Iterable[Graph]:
+        self._check_sizes(samples)
+        chunks = map_chunks(
+            _embed,
+            samples,
+            self.n_components,
+            self.time,
+            self.append,
+            chunk_size=64,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+            label=type(self).__name__,
+        )
+        return chain.from_iterable(chunks)

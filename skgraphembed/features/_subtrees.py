@@ -1,0 +1,253 @@
+"""Weisfeiler-Lehman subtree counts."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._utils import Estimator, atomic, check_number, check_option, map_chunks
+from ..graph import Graph, Packed, Schema, pack, read_graphs
+
+_CHUNK_GRAPHS = 256
+_MAX_WEIGHT_VALUES = 16
+
+
+def _mix(words: np.ndarray) -> np.ndarray:
+    """Scramble 64-bit words one to one, as the SplitMix64 generator does."""
+    words = words + np.uint64(0x9E3779B97F4A7C15)
+    words ^= words >> np.uint64(30)
+    words *= np.uint64(0xBF58476D1CE4E5B9)
+    words ^= words >> np.uint64(27)
+    words *= np.uint64(0x94D049BB133111EB)
+    words ^= words >> np.uint64(31)
+    return words
+
+
+def _hash_rows(codes: np.ndarray, salt: int) -> np.ndarray:
+    hashes = _mix(np.full(len(codes), salt, np.uint64))
+    for column in codes.T:
+        hashes = _mix(hashes + column.view(np.uint64))
+    return hashes
+
+
+def _subtrees(
+    packed: Packed, n_iter: int, directed: bool, weighted: bool
+) -> Iterator[np.ndarray]:
+    """A 64-bit name for the subtree at each node, for each depth from 0."""
+    rows, columns = packed.rows, packed.indices
+    codes = [packed.edge_labels, (rows == columns)[:, None]]
+    if weighted:
+        # Single precision, so that one weight held in two types stays one weight.
+        codes.append(packed.weights.astype(np.float32).view(np.int32)[:, None])
+    edges = _hash_rows(np.hstack(codes, dtype=np.int64), salt=1)
+    if directed:
+        rows, columns = np.r_[rows, columns], np.r_[columns, rows]
+        edges = np.r_[edges, _mix(edges)]
+    names = _hash_rows(packed.labels, salt=2)
+    yield names
+    for _ in range(n_iter):
+        # A sum of scrambled names ignores their order, and so needs no sorting.
+        totals = _mix(names)
+        np.add.at(totals, rows, _mix(names[columns] ^ edges))
+        names = _mix(totals)
+        yield names
+
+
+def _count(
+    graphs: list[Graph], schema: Schema, n_iter: int, weighted: bool, unary: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The number of terms in each graph; then their names and counts, end to end."""
+    packed = pack(graphs, schema)
+    names = np.concatenate(list(_subtrees(packed, n_iter, schema.directed, weighted)))
+    owner = np.tile(packed.graph_of_node.astype(np.uint16), n_iter + 1)
+    order = np.argsort(names)
+    order = order[np.argsort(owner[order], kind="stable")]
+    names, owner = names[order], owner[order]
+    first = np.ones(len(names), dtype=bool)
+    first[1:] = (names[1:] != names[:-1]) | (owner[1:] != owner[:-1])
+    starts = np.flatnonzero(first)
+    counts = np.diff(starts, append=len(names))
+    if unary:
+        occurrence = np.arange(len(names)) - starts.repeat(counts)
+        names = _mix(names + occurrence.view(np.uint64))
+        return np.bincount(owner, minlength=len(graphs)), names, np.ones(len(names))
+    sizes = np.bincount(owner[starts], minlength=len(graphs))
+    return sizes, names[starts], counts.astype(np.float64)
+
+
+class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    """Count the rooted subtrees of each graph, by Weisfeiler-Lehman relabelling.
+
+    Two nodes have the same subtree of depth k if they have the same labels, and their
+    edges lead to the same subtrees of depth k - 1. Edge labels, direction and
+    self-loops count. So do weights, if the training graphs have at most 16 different
+    ones, as with bond orders. Features and positions are not categories, so they have
+    no part in a subtree: put :class:`NeighborhoodFeatures` and :class:`Codebook`
+    beside this step in a ``FeatureUnion`` to use them.
+
+    Parameters
+    ----------
+    n_iter : int, default=3
+        The greatest depth. Every depth from 0 is counted.
+    encoding : {"count", "unary"}, default="count"
+        "count" has a column for each subtree, and the dot product of two rows is the
+        Weisfeiler-Lehman subtree kernel. "unary" has a column of zeros and ones for
+        each subtree's first occurrence, one for its second, and so on; the dot product
+        is the optimal assignment kernel, which often classifies better.
+    normalize : bool, default=False
+        Whether to divide each row by its length. Subtrees without a column count
+        towards the length, so dot products are exactly the normalised kernel.
+    min_graphs : int, default=1
+        Keep the columns that occur in at least this many training graphs.
+    n_jobs : int, optional
+        The number of joblib workers.
+    verbose : int, default=0
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    vocabulary_ : ndarray of uint64, of shape (n_columns,)
+        A hash that names each column. The chance that any two of a million different
+        subtrees share one is below 1e-7.
+    weighted_ : bool
+        Whether weights count as labels of the edges.
+    schema_ : Schema
+        What the training graphs carried.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from skgraphembed.features import SubtreeHistogram
+    >>> counts = SubtreeHistogram(1).fit_transform([nx.path_graph(3), nx.cycle_graph(4)])
+    >>> (counts @ counts.T).toarray()
+    array([[14., 16.],
+           [16., 32.]])
+    """
+
+    def __init__(
+        self,
+        n_iter: int = 3,
+        *,
+        encoding: str = "count",
+        normalize: bool = False,
+        min_graphs: int = 1,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_iter = n_iter
+        self.encoding = encoding
+        self.normalize = normalize
+        self.min_graphs = min_graphs
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.vocabulary_)
+
+    def _terms(self, graphs: list[Graph]) -> list[np.ndarray]:
+        chunks = map_chunks(
+            _count,
+            graphs,
+            self.schema_,
+            self.n_iter,
+            self.weighted_,
+            self.encoding == "unary",
+            chunk_size=_CHUNK_GRAPHS,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+            label=type(self).__name__,
+        )
+        return [np.concatenate(arrays) for arrays in zip(*chunks, strict=True)]
+
+    def _table(self, sizes: np.ndarray, names: np.ndarray, counts: np.ndarray) -> Any:
+        rows = np.arange(len(sizes)).repeat(sizes)
+        if self.normalize:
+            counts = counts / np.sqrt(np.bincount(rows, counts**2))[rows]
+        # Sorted queries walk through the vocabulary once, instead of jumping about.
+        order = np.argsort(names)
+        columns = np.empty(len(names), np.int32)
+        columns[order] = np.searchsorted(self.vocabulary_, names[order])
+        known = self.vocabulary_.take(columns, mode="clip") == names
+        return sparse.csr_matrix(
+            (counts[known], (rows[known], columns[known])),
+            shape=(len(sizes), len(self.vocabulary_)),
+        )
+
+    def _fit(self, X: Any) -> list[np.ndarray]:
+        check_number("n_iter", self.n_iter, integer=True, low=0)
+        check_number("min_graphs", self.min_graphs, integer=True, low=1)
+        check_option("encoding", self.encoding, ("count", "unary"))
+        check_option("normalize", self.normalize, (False, True))
+        graphs, self.schema_ = read_graphs(X)
+        self.weighted_ = self.schema_.weighted and _has_few_weights(graphs)
+        terms = self._terms(graphs)
+        names, n_graphs = np.unique(terms[1], return_counts=True)
+        self.vocabulary_ = names[n_graphs >= self.min_graphs]
+        if not len(self.vocabulary_):
+            raise ValueError(
+                f"No subtree occurs in min_graphs={self.min_graphs} graphs of X. Lower "
+                "min_graphs, or pass graphs that have nodes."
+            )
+        return terms
+
+    @atomic
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Collect the subtrees of the training graphs.
+
+        Parameters
+        ----------
+        X : iterable of graphs
+            The training graphs.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self : object
+            The fitted step.
+        """
+        self._fit(X)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Count the subtrees that the training graphs had.
+
+        Parameters
+        ----------
+        X : iterable of graphs
+            The graphs.
+
+        Returns
+        -------
+        csr_matrix of shape (n_graphs, n_columns)
+            The counts.
+        """
+        check_is_fitted(self)
+        return self._table(*self._terms(read_graphs(X, schema=self.schema_)[0]))
+
+    @atomic
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Collect the subtrees and count them, in one pass.
+
+        Parameters
+        ----------
+        X : iterable of graphs
+            The training graphs.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        csr_matrix of shape (n_graphs, n_columns)
+            The same as ``fit(X).transform(X)``.
+        """
+        return self._table(*self._fit(X))
+
+
+def _has_few_weights(graphs: list[Graph]) -> bool:
+    weights = np.concatenate([graph.adjacency.data for graph in graphs], dtype="f4")
+    return len(np.unique(weights)) <= _MAX_WEIGHT_VALUES
