@@ -1,0 +1,5 @@
+"""Explanations of predictions."""
+
+from ._importance import node_importance
+
+__all__ = ["node_importance"]

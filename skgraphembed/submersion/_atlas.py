@@ -1,0 +1,79 @@
+"""The fitted model: a map and density tables for each class."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._objective import project
+from ._scaling import Ranges, dense_if_narrow
+from ._tables import FLOOR, STEPS_PER_BANDWIDTH, interpolate
+
+
+class Scores(NamedTuple):
+    """What an atlas says of some nodes, which run along the last axis."""
+
+    positions: np.ndarray  # (n_classes, n_components, n_nodes), not yet centred
+    posterior: np.ndarray  # (n_classes, n_nodes)
+    log_density: np.ndarray  # (n_nodes,), under the likeliest class
+
+
+class Atlas(NamedTuple):
+    """All that is needed to score node vectors.
+
+    A vector is clipped, reduced by `basis` if there is one, and mapped to positions,
+    which count grid steps.
+    """
+
+    ranges: Ranges
+    basis: np.ndarray | None  # (n_features, width), for wide tables
+    maps: np.ndarray  # (n_classes, n_components, width)
+    center: np.ndarray  # (n_classes, n_components): the position of the mean node
+    origins: np.ndarray  # (n_classes, n_components): where each table starts
+    tables: np.ndarray  # (n_classes, n_components, n_points): log densities
+    prior: np.ndarray  # (n_classes,)
+    bandwidth: float
+    temperature: float
+    background: float  # the log density below which the priors take over
+
+    @property
+    def step(self) -> float:
+        """The length of a grid step in the embedding."""
+        return self.bandwidth / STEPS_PER_BANDWIDTH
+
+    @property
+    def least_log_density(self) -> float:
+        """The log density of a node that is far off along every component."""
+        return self.maps.shape[1] * float(np.log(FLOOR / self.bandwidth))
+
+    def submersions(self) -> np.ndarray:
+        """Return the maps from the user's columns to the embedding."""
+        maps = self.maps if self.basis is None else self.maps @ self.basis.T
+        return maps * self.step
+
+    def locate(self, vectors: Any) -> np.ndarray:
+        """Return the positions of a dense or CSR table's rows under every map."""
+        vectors = self.ranges.clip(vectors)
+        return project(
+            self.maps, vectors if self.basis is None else vectors @ self.basis
+        )
+
+    def score(self, vectors: Any) -> Scores:
+        """Score the rows of a dense or CSR table."""
+        vectors = dense_if_narrow(vectors)
+        positions = self.locate(vectors)
+        log_densities = interpolate(positions, self.origins, self.tables)
+        best = log_densities.max(axis=0)
+        prior = self.prior[:, None]
+        tempered = np.exp((log_densities - best) / self.temperature)
+        tempered *= prior ** (1 / self.temperature)
+        # Clipping hides how far off a node is, so that is put back here.
+        far = np.sqrt(self.ranges.share_far(vectors))
+        best += far * (self.least_log_density - best)
+        doubt = np.exp(np.clip((self.background - best) / self.temperature, -500, 500))
+        posterior = (tempered / tempered.sum(axis=0) + doubt * prior) / (1 + doubt)
+        return Scores(positions, posterior, best)
+
+    def embed(self, scores: Scores) -> np.ndarray:
+        """Return the mixture embedding, of shape (n_nodes, n_components)."""
+        mixed = np.einsum("cn,ckn->nk", scores.posterior, scores.positions)
+        return (mixed - scores.posterior.T @ self.center) * self.step

@@ -1,0 +1,543 @@
+"""The estimator."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import (
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import check_is_fitted
+
+from .._utils import (
+    Estimator,
+    atomic,
+    check_number,
+    check_option,
+    check_target,
+    map_chunks,
+)
+from ..graph import Schema, list_samples, split_nodes
+from ..matching import Matching
+from ._inputs import (
+    CHUNK_GRAPHS,
+    Samples,
+    fit_features,
+    is_table,
+    read_samples,
+    read_table,
+    training_chunk,
+)
+from ._match import match_nearest
+from ._nodes import Nodes, fair_quota, thin
+from ._prediction import Predictor
+from ._training import Settings, absorb, train
+from ._votes import TINY, VOTES
+
+MEMORY_NODES = 4096
+MEMORY_NODES_PER_CLASS = 200
+
+
+class SubmersionEmbedder(
+    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Estimator
+):
+    """Classify and embed graphs through a learned linear map for each class.
+
+    Class ``c`` maps a node's vector ``x`` to ``F_c x``, and scores it by a product of
+    one-dimensional kernel density estimates there. Normalising over the classes gives
+    the posterior ``alpha_c(x)``. Training minimises::
+
+        sum over graphs of mean over nodes of (1 - alpha_true(x)) ** 2 + a * penalty(F)
+
+    A node's embedding is ``sum_c alpha_c(x) F_c (x - mean)``, and a graph's class is
+    decided by a vote of its nodes. `X` holds graphs in any supported form, or is a
+    dense or sparse table whose rows are graphs of one node.
+
+    Parameters
+    ----------
+    n_components : int or "auto", default="auto"
+        The dimension of the embedding, which may exceed that of the node vectors.
+        "auto" is 20, or up to 128 where that many directions separate the classes.
+    a : float, default=0.01
+        The strength of the penalty.
+    penalty : {"init", "l2", "l1"}, default="init"
+        The squared distance of the maps from their start; their squared norm; or the
+        sum of their absolute values, which makes `submersions_` sparse.
+    vote : {"majority", "mean", "product"}, default="majority"
+        How node posteriors are pooled. "product" treats the nodes as independent.
+    solver : {"lbfgs", "lm"}, default="lbfgs"
+        L-BFGS, or the paper's Levenberg-Marquardt method, whose iterations cost more.
+    features : "auto", "passthrough" or transformer, default="auto"
+        What describes the nodes. "auto" uses all that the graphs carry, and
+        "passthrough" their ``features`` as they are. A transformer must return graphs.
+    init : {"shared", "per_class"}, default="shared"
+        Start all maps from the same linear discriminants, or each from the one that
+        parts its class from the rest. Only "shared" gives the embedding one frame.
+    bandwidth : float, default=1.0
+        The width of the kernel, in within-class standard deviations at the start.
+    temperature : float or "auto", default="auto"
+        Divides the log densities. "auto" is the square root of the dimension.
+    class_weight : dict or "balanced", optional
+        Weighs each class in the loss and in the priors.
+    max_iter : int, default=40
+        The most iterations to run; 0 keeps the start.
+    tol : float, default=1e-4
+        Stop once an iteration lowers the cost by less than this share.
+    max_train_nodes : int, default=200_000
+        Past this many nodes, train on an even sample of each graph's nodes. Every
+        graph keeps at least one, and prediction always uses all.
+    random_state : int or RandomState, optional
+        Draws the start's directions beyond the width of the node vectors. None
+        stands for one fixed draw.
+    n_jobs : int, optional
+        Workers that describe and score chunks of graphs.
+    verbose : int, default=0
+        Show progress bars if positive.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The class labels.
+    class_count_ : ndarray of shape (n_classes,)
+        The number of training graphs in each class.
+    submersions_ : ndarray of shape (n_classes, n_components, n_features)
+        The maps, in the units of the node vectors.
+    features_ : transformer or "passthrough"
+        The fitted step that describes nodes.
+    schema_ : Schema
+        What the training graphs carried.
+    loss_curve_ : ndarray of shape (n_iter_ + 1,)
+        The cost at the start and after each iteration.
+    n_iter_ : int
+        The number of iterations run.
+    converged_ : bool
+        Whether training stopped before `max_iter`. It need not, to predict well.
+    n_features_in_ : int
+        The number of columns, if `X` was a table.
+    feature_names_in_ : ndarray of str
+        Their names, if `X` was a data frame.
+
+    See Also
+    --------
+    SubmersionNeighbors : Retrieves training graphs in the embedding.
+
+    References
+    ----------
+    H. Zhao, A. Robles-Kelly, J. Zhou, J. Lu and J.-Y. Yang, "Graph Attribute
+    Embedding via Riemannian Submersion Learning".
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from skgraphembed import SubmersionEmbedder
+    >>> graphs = [f(n) for n in range(5, 15) for f in (nx.cycle_graph, nx.star_graph)]
+    >>> model = SubmersionEmbedder().fit(graphs, ["ring", "star"] * 10)
+    >>> model.predict([nx.star_graph(9), nx.cycle_graph(9)]).tolist()
+    ['star', 'ring']
+    >>> model.transform(graphs).shape
+    (20, 20)
+    """
+
+    def __init__(
+        self,
+        n_components: int | str = "auto",
+        *,
+        a: float = 0.01,
+        penalty: str = "init",
+        vote: str = "majority",
+        solver: str = "lbfgs",
+        features: Any = "auto",
+        init: str = "shared",
+        bandwidth: float = 1.0,
+        temperature: float | str = "auto",
+        class_weight: dict[Any, float] | str | None = None,
+        max_iter: int = 40,
+        tol: float = 1e-4,
+        max_train_nodes: int = 200_000,
+        random_state: int | np.random.RandomState | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.a = a
+        self.penalty = penalty
+        self.vote = vote
+        self.solver = solver
+        self.features = features
+        self.init = init
+        self.bandwidth = bandwidth
+        self.temperature = temperature
+        self.class_weight = class_weight
+        self.max_iter = max_iter
+        self.tol = tol
+        self.max_train_nodes = max_train_nodes
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @atomic
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn the maps and densities.
+
+        Parameters
+        ----------
+        X : iterable of graphs, or table of shape (n_samples, n_features)
+            The training graphs.
+        y : array-like of shape (n_samples,)
+            Their classes.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        self._train(self._read_training(X, y, None, reset=True))
+        self._memory: Nodes | None = None
+        return self
+
+    @atomic
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Learn from one more batch of graphs.
+
+        The maps go on training on the batch and on a bounded sample of earlier node
+        vectors, which the estimator keeps. `fit` keeps none, so after it the maps stay
+        as they are and only the densities learn.
+
+        Parameters
+        ----------
+        X : iterable of graphs, or table of shape (n_samples, n_features)
+            The batch. The first one fixes `schema_` and `features_`.
+        y : array-like of shape (n_samples,)
+            Its classes.
+        classes : array-like, optional
+            All the classes to come; by default those of the first batch.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        first = not hasattr(self, "classes_")
+        nodes = self._read_training(X, y, classes, reset=first)
+        previous = None
+        if not first:
+            if self._memory is None:
+                prior = self._class_weights() * self.class_count_
+                added = np.bincount(nodes.labels, nodes.weights, len(prior))
+                mass = self.class_count_ - self._empty_count - added
+                self._atlas = absorb(self._atlas, nodes, mass, prior / prior.sum())
+                return self
+            forgot = self._forgot and np.isin(nodes.labels, self._memory.labels).all()
+            previous = self._atlas if forgot else None
+            nodes = self._memory.join(nodes)
+        self._train(nodes, previous)
+        budget = max(MEMORY_NODES, MEMORY_NODES_PER_CLASS * len(self.classes_))
+        self._memory = thin(nodes, budget)
+        self._forgot: bool = previous is not None or len(nodes.labels) > budget
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the most probable class of each graph.
+
+        Parameters
+        ----------
+        X : iterable of graphs, or table
+            The graphs.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Class labels.
+        """
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the class probabilities that the vote gives each graph.
+
+        Parameters
+        ----------
+        X : iterable of graphs, or table
+            The graphs.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
+        return np.concatenate(self._apply(Predictor.proba, self._read(X)))
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """Return the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : iterable of graphs, or table
+            The graphs.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
+        return np.log(np.maximum(self.predict_proba(X), TINY))
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Return each graph's mean node log density; low means unlike any class.
+
+        Parameters
+        ----------
+        X : iterable of graphs, or table
+            The graphs.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Each node counts under the class that gives it the highest density.
+        """
+        return np.concatenate(self._apply(Predictor.log_density, self._read(X)))
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return the mean of each graph's node embeddings.
+
+        Parameters
+        ----------
+        X : iterable of graphs, or table
+            The graphs.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+            Zeros for a graph without nodes; float32 for a float32 table.
+        """
+        samples = self._read(X)
+        dtype = samples.items.dtype if samples.is_table else float
+        return np.concatenate(self._apply(Predictor.embedding, samples), dtype=dtype)
+
+    def transform_nodes(self, X: Any) -> list[np.ndarray]:
+        """Return the embedding of every node.
+
+        Parameters
+        ----------
+        X : iterable of graphs, or table
+            The graphs.
+
+        Returns
+        -------
+        list of ndarray of shape (n_nodes, n_components)
+            One array for each graph.
+        """
+        chunks = self._apply(Predictor.node_embeddings, self._read(X))
+        return [nodes for chunk in chunks for nodes in split_nodes(*chunk)]
+
+    def predict_proba_nodes(self, X: Any) -> list[np.ndarray]:
+        """Return the class posteriors of every node.
+
+        Parameters
+        ----------
+        X : iterable of graphs, or table
+            The graphs.
+
+        Returns
+        -------
+        list of ndarray of shape (n_nodes, n_classes)
+            One array for each graph.
+        """
+        chunks = self._apply(Predictor.node_posteriors, self._read(X))
+        return [nodes for chunk in chunks for nodes in split_nodes(*chunk)]
+
+    def match(
+        self, source: Any, target: Any, *, label: Any = None, one_to_one: bool = True
+    ) -> Matching:
+        """Match the nodes of two graphs by their distance under one class's map.
+
+        Parameters
+        ----------
+        source, target : graph
+            Graphs that carry what the training graphs did.
+        label : class label, optional
+            Whose map to use; by default the target's predicted class.
+        one_to_one : bool, default=True
+            Solve an assignment problem. Otherwise each source node takes its nearest
+            target node, as in the paper.
+
+        Returns
+        -------
+        Matching
+            Its score is minus the sum of squared distances.
+        """
+        check_is_fitted(self)
+        check_option("one_to_one", one_to_one, (True, False))
+        if label is not None and label not in self.classes_.tolist():
+            raise ValueError(f"label must be one of {self.classes_}; got {label!r}.")
+        index = None if label is None else self.classes_.tolist().index(label)
+        graphs = Samples([source, target], ["source", "target"]).graphs(self.schema_)
+        return match_nearest(self._predictor(), graphs, index, one_to_one)
+
+    @property
+    def submersions_(self) -> np.ndarray:
+        """The maps, of shape (n_classes, n_components, n_features)."""
+        check_is_fitted(self)
+        return self._atlas.submersions()
+
+    @property
+    def _n_features_out(self) -> int:
+        return self._atlas.maps.shape[1]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _check_parameters(self) -> None:
+        check_number(
+            "n_components", self.n_components, integer=True, low=1, also=["auto"]
+        )
+        check_number("a", self.a, low=0)
+        check_option("penalty", self.penalty, ("init", "l2", "l1"))
+        check_option("vote", self.vote, VOTES)
+        check_option("solver", self.solver, ("lbfgs", "lm"))
+        check_option("init", self.init, ("shared", "per_class"))
+        check_number("bandwidth", self.bandwidth, low=0, exclusive=True)
+        check_number(
+            "temperature", self.temperature, low=0, exclusive=True, also=["auto"]
+        )
+        check_number("max_iter", self.max_iter, integer=True, low=0)
+        check_number("tol", self.tol, low=0)
+        check_number("max_train_nodes", self.max_train_nodes, integer=True, low=1)
+        if not hasattr(self.features, "transform"):
+            check_option("features", self.features, ("auto", "passthrough"))
+
+    def _read_training(self, X: Any, y: Any, classes: Any, *, reset: bool) -> Nodes:
+        """Read a batch, count its classes, and return its training nodes."""
+        self._check_parameters()
+        if not reset:
+            samples = self._read(X)
+        elif is_table(X) and isinstance(self.features, str):
+            samples = read_table(self, X, reset=True)
+        else:
+            samples = Samples(list_samples(X))
+        y = check_target(y, len(samples))
+        labels = self._encode(y, classes, reset=reset)
+
+        if samples.is_table:
+            if reset:
+                self.schema_ = Schema(n_features=self.n_features_in_, dense="features")
+                self.features_: Any = "passthrough"
+            vectors, sizes = samples.items, np.ones(len(y), dtype=int)
+        else:
+            if reset:
+                for name in ("n_features_in_", "feature_names_in_"):
+                    vars(self).pop(name, None)
+                graphs, self.schema_, self.features_ = fit_features(
+                    self.features, samples.items, y
+                )
+            else:
+                graphs = samples.graphs(self.schema_)
+            sizes = np.array([graph.n_nodes for graph in graphs])
+            chunks = map_chunks(
+                training_chunk,
+                graphs,
+                self.features_,
+                self.schema_,
+                fair_quota(sizes, self.max_train_nodes),
+                chunk_size=CHUNK_GRAPHS,
+                n_jobs=self.n_jobs,
+                verbose=self.verbose,
+                label="Describing nodes",
+            )
+            vectors = np.concatenate([rows for rows, _ in chunks if len(rows)])
+            sizes = np.concatenate([counts for _, counts in chunks])
+
+        count = np.bincount(labels, minlength=len(self.classes_))
+        empty = np.bincount(labels[sizes == 0], minlength=len(count))
+        self.class_count_: np.ndarray = count if reset else self.class_count_ + count
+        self._empty_count: np.ndarray = empty if reset else self._empty_count + empty
+        owners = np.arange(len(sizes)).repeat(sizes)
+        return Nodes(vectors, owners, labels[owners], 1 / sizes[owners])
+
+    def _encode(self, y: np.ndarray, classes: Any, *, reset: bool) -> np.ndarray:
+        """Return indices into `classes_`, which the first batch sets."""
+        if reset:
+            self.classes_ = np.unique(y if classes is None else classes)
+        elif classes is not None and not np.array_equal(
+            np.unique(classes), self.classes_
+        ):
+            raise ValueError(
+                f"classes is {np.unique(classes)}, but it was {self.classes_} before."
+            )
+        if len(unknown := np.setdiff1d(y, self.classes_)):
+            raise ValueError(
+                f"y has the classes {unknown}, which are not among {self.classes_}. "
+                "Pass all of them as classes in the first call to partial_fit."
+            )
+        return np.searchsorted(self.classes_, y)
+
+    def _class_weights(self) -> np.ndarray:
+        if self.class_weight is None:
+            return np.ones(len(self.classes_))
+        if self.class_weight == "balanced":
+            return 1 / np.maximum(self.class_count_, 1)
+        weights = compute_class_weight(
+            self.class_weight, classes=self.classes_, y=self.classes_
+        )
+        if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+            raise ValueError(
+                "class_weight must be finite, non-negative and not all zero; got "
+                f"{self.class_weight!r}."
+            )
+        return np.maximum(weights / weights.max(), 1e-12)
+
+    def _train(self, nodes: Nodes, previous: Any = None) -> None:
+        n_components: Any = self.n_components
+        if n_components == "auto":
+            separating = min(len(self.classes_) - 1, nodes.vectors.shape[1])
+            n_components = min(max(20, separating), 128)
+        temperature: Any = self.temperature
+        settings = Settings(
+            n_components=n_components,
+            a=self.a,
+            penalty=self.penalty,
+            solver=self.solver,
+            init=self.init,
+            bandwidth=self.bandwidth,
+            temperature=float(
+                n_components**0.5 if temperature == "auto" else temperature
+            ),
+            max_iter=self.max_iter,
+            tol=self.tol,
+            rng=check_random_state(
+                0 if self.random_state is None else self.random_state
+            ),
+            verbose=self.verbose,
+        )
+        self._atlas, solution = train(nodes, self._class_weights(), settings, previous)
+        self.loss_curve_ = np.array(solution.costs)
+        self.n_iter_ = len(solution.costs) - 1
+        self.converged_ = solution.converged
+
+    def _read(self, X: Any) -> Samples:
+        check_is_fitted(self, "classes_")
+        return read_samples(self, X)
+
+    def _predictor(self) -> Predictor:
+        check_option("vote", self.vote, VOTES)
+        counts = self._empty_count
+        empty = (counts + self._atlas.prior) / (counts.sum() + 1)
+        return Predictor(self._atlas, self.features_, self.schema_, self.vote, empty)
+
+    def _apply(self, output: Callable[..., Any], samples: Samples) -> list[Any]:
+        """Return one of the predictor's outputs for each chunk of the samples."""
+        return map_chunks(
+            output.__get__(self._predictor()),
+            samples,
+            chunk_size=samples.chunk_size,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+            label="Scoring",
+        )

@@ -1,0 +1,154 @@
+"""Turning tables and graphs into node vectors, a chunk at a time."""
+
+from collections.abc import Sequence
+from numbers import Number
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import validate_data
+
+from ..features import DistanceHistogram, NeighborhoodFeatures
+from ..graph import Graph, Schema, list_samples, object_array, pack, read_graphs
+from ._nodes import spread_nodes
+
+CHUNK_GRAPHS = 128
+CHUNK_ROWS = 2048
+
+
+class Batch(NamedTuple):
+    """The nodes of consecutive graphs, laid end to end."""
+
+    vectors: Any  # dense or CSR
+    offsets: np.ndarray  # graph g owns the rows offsets[g]:offsets[g + 1]
+
+
+class Samples:
+    """A validated table or a list of unread graphs, whose slices know their place."""
+
+    def __init__(self, items: Any, names: range | Sequence[str] | None = None) -> None:
+        self.items = items
+        self.is_table = not isinstance(items, list)
+        if names is None:
+            names = range(items.shape[0] if self.is_table else len(items))
+        self.names = names
+        self.chunk_size = CHUNK_ROWS if self.is_table else CHUNK_GRAPHS
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, chunk: slice) -> "Samples":
+        if chunk == slice(0, len(self)):  # slicing a sparse table is slow
+            return self
+        return Samples(self.items[chunk], self.names[chunk])
+
+    def graphs(self, schema: Schema) -> list[Graph]:
+        """Read the graphs, and check them against the training graphs."""
+        names = [f"X[{name}]" if isinstance(name, int) else name for name in self.names]
+        return read_graphs(self.items, schema=schema, name=names)[0]
+
+    def nodes(self, features: Any, schema: Schema) -> Batch:
+        """Return the vectors of all nodes; a table's row is a graph of one node."""
+        if self.is_table:
+            return Batch(self.items, np.arange(len(self) + 1))
+        return describe(self.graphs(schema), features, schema)
+
+
+def is_table(X: Any) -> bool:
+    """Whether `X` holds numbers, as opposed to graphs."""
+    if sparse.issparse(X):
+        return True
+    if hasattr(X, "__array__"):
+        array = np.asarray(X)
+        if array.dtype != object or array.ndim > 2:
+            return array.ndim <= 2
+        if array.shape[1:] not in ((), (1,)):
+            return not any(isinstance(item, Graph) for item in array[:1].flat)
+        return array.size > 0 and isinstance(array.flat[0], Number)
+    if isinstance(X, list | tuple) and X:
+        first = X[0]
+        if isinstance(first, list | tuple | np.ndarray) and len(first):
+            first = first[0]
+        return isinstance(first, Number | np.bool_)
+    return False
+
+
+def read_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Samples:
+    """Validate a table, and record or check its columns."""
+    table = validate_data(
+        estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite=False
+    )
+    if table.dtype.kind != "f" or table.dtype.itemsize not in (4, 8):
+        table = table.astype(float)
+    if sparse.issparse(table):
+        table = sparse.csr_array(table, copy=not table.has_canonical_format)
+        table.sum_duplicates()
+    if not np.isfinite(table.data if sparse.issparse(table) else table).all():
+        row = np.flatnonzero(~np.isfinite(abs(table).sum(axis=1)))[0]
+        raise ValueError(f"X[{row}] contains NaN or infinity. Impute or drop it.")
+    return Samples(table)
+
+
+def read_samples(estimator: Any, X: Any) -> Samples:
+    """Take what a fitted embedder is given, without reading any graph yet."""
+    if hasattr(estimator, "n_features_in_") and is_table(X):
+        return read_table(estimator, X, reset=False)
+    return Samples(list_samples(X))
+
+
+def fit_features(features: Any, X: Any, y: Any) -> tuple[list[Graph], Schema, Any]:
+    """Read the training graphs, and fit the step that describes their nodes."""
+    if isinstance(features, str):
+        dense = "auto" if features == "auto" else "features"
+    else:
+        first = features.steps[0][1] if hasattr(features, "steps") else features
+        dense = getattr(first, "_dense", "adjacency")
+    graphs, schema = read_graphs(X, dense=dense)
+    if not any(graph.n_nodes for graph in graphs):
+        raise ValueError("No graph in X has a node, so there is nothing to learn from.")
+    if features == "auto":
+        features = _choose_features(schema)
+    if features != "passthrough":
+        return graphs, schema, clone(features).fit(object_array(graphs), y)
+    if not schema.n_features:
+        raise ValueError(
+            "features='passthrough' needs node vectors, but the graphs in X have no "
+            "features. Pass Graph(features=...), or use features='auto'."
+        )
+    return graphs, schema, features
+
+
+def _choose_features(schema: Schema) -> Any:
+    """Pick the node transformer that uses all that the graphs carry."""
+    if schema.has_edges or schema.label_categories:
+        return NeighborhoodFeatures()
+    if schema.n_dimensions:
+        return DistanceHistogram(append=True)
+    return "passthrough" if schema.n_features else NeighborhoodFeatures()
+
+
+def describe(graphs: list[Graph], features: Any, schema: Schema) -> Batch:
+    """Return the node vectors of graphs that have been read."""
+    if type(features) is NeighborhoodFeatures:  # skips building a Graph for each
+        packed = pack(graphs, schema)
+        return Batch(features._describe(packed), packed.offsets)
+    if features != "passthrough":
+        graphs = list(features.transform(object_array(graphs)))
+        if not isinstance(graphs[0], Graph):
+            raise TypeError(
+                f"features must return graphs, but {type(features).__name__} returns a "
+                "table. Put it before the embedder in a Pipeline."
+            )
+    tables = [graph.features for graph in graphs if graph.n_nodes]
+    offsets = np.cumsum([0, *(graph.n_nodes for graph in graphs)])
+    return Batch(np.concatenate(tables) if tables else np.zeros((0, 0)), offsets)
+
+
+def training_chunk(
+    graphs: list[Graph], features: Any, schema: Schema, quota: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return up to `quota` node vectors of each graph, and how many each gave."""
+    vectors, offsets = describe(graphs, features, schema)
+    rows = spread_nodes(vectors, offsets, quota)
+    return vectors[rows], np.minimum(np.diff(offsets), quota)
