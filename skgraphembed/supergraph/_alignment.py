@@ -1,0 +1,203 @@
+"""Aligning graphs to supergraphs, by handing their gains to the matching engine."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from .._utils import map_chunks
+from ..matching import _engine as engine
+from ._columns import LOG_2PI
+from ._encoding import Batch, Encoding, spans
+from ._model import Model
+
+# Cells of node gains in a chunk of work, by effort: a tenth of a second or so.
+CHUNK_CELLS = {"score": 2e6, "polish": 1e6, "quick": 1e5, "full": 2e4}
+
+
+class Aligned(NamedTuple):
+    """The outcome of several problems, each of one graph and one model."""
+
+    offsets: np.ndarray  # (n_problems + 1,) into `slots`
+    slots: np.ndarray  # the supergraph node of each node, or -1
+    log_likelihood: np.ndarray  # (n_problems,) with the charge taken off
+    charge: np.ndarray  # (n_problems,) the code length of the map and the transform
+    transform: np.ndarray  # (n_problems, d, d + 1), from the model to the graph
+
+    def take(self, problems: np.ndarray) -> "Aligned":
+        """Some of the problems."""
+        slots = self.slots[spans(self.offsets, problems)]
+        offsets = pointers(np.diff(self.offsets)[problems])
+        return Aligned(offsets, slots, *(part[problems] for part in self[2:]))
+
+
+def pointers(sizes: np.ndarray) -> np.ndarray:
+    """Where each of some runs starts, and where the last one stops."""
+    return np.concatenate([[0], sizes.cumsum()])
+
+
+def all_pairs(graphs: np.ndarray, n_models: int) -> np.ndarray:
+    """The problems of every graph with every model, model by model."""
+    return np.column_stack(
+        [np.tile(graphs, n_models), np.arange(n_models).repeat(len(graphs))]
+    )
+
+
+class Aligner:
+    """Solves problems, given as rows (graph, model), on one batch and one `Model`.
+
+    It is quickest when the problems of a model are next to each other.
+    """
+
+    def __init__(self, batch: Batch, model: Model, encoding: Encoding) -> None:
+        self.batch, self.model, self.encoding = batch, model, encoding
+        self.node_gain = model.node_gain
+        means = variances = None
+        if d := encoding.n_registered:
+            # The engine scores these coordinates; only their background is left here.
+            means, variances = model.means, model.variances
+            own = (means**2).sum(axis=-1) / variances + d * (
+                np.log(variances) + LOG_2PI
+            )
+            first, second = encoding.registered
+            self.node_gain = model.node_gain.copy()
+            self.node_gain[..., 0] += own / 2
+            self.node_gain[..., first], self.node_gain[..., second] = 0, 0.5
+        self.bank = engine.prepare_models(
+            model.sizes,
+            np.moveaxis(model.edge_gain, -1, 1),
+            model.pair_gain,
+            model.edge_probability * model.node_probability[:, None, :],
+            directed=encoding.schema.directed,
+            means=means,
+            variances=variances,
+        )
+
+    def align(
+        self,
+        problems: np.ndarray,
+        effort: str,
+        start: np.ndarray | None = None,
+        n_jobs: int | None = 1,
+    ) -> Aligned:
+        """Find each problem's best map, which is no worse than its `start`."""
+        sizes = self.batch.sizes[problems[:, 0]]
+        offsets = pointers(sizes)
+        cells = (sizes + 1) @ (self.model.sizes[problems[:, 1]] + 1)
+        n_chunks = int(cells // CHUNK_CELLS[effort]) + 1
+        chunks = map_chunks(
+            self._solve,
+            np.column_stack([problems, offsets[:-1], offsets[1:]]),
+            effort,
+            start,
+            # An even number of equal chunks keeps two workers busy to the end.
+            chunk_size=-(-len(problems) // (n_chunks + (n_chunks > 1) * n_chunks % 2)),
+            n_jobs=n_jobs,
+        )
+        slots, gain, charge, transform = map(np.concatenate, zip(*chunks, strict=True))
+        graphs, models = problems.T
+        clutter = (self.batch.totals[graphs] * self.model.total_gain[models]).sum(
+            axis=1
+        )
+        return Aligned(offsets, slots, clutter + gain - charge, charge, transform)
+
+    def confidence(self, problems: np.ndarray, aligned: Aligned) -> np.ndarray:
+        """The probability of each node's match, among the maps one move away."""
+        if self.encoding.correspondence in ("index", "ids"):
+            return np.ones(len(aligned.slots))
+        found = engine.Alignments(
+            aligned.slots, aligned.log_likelihood, aligned.transform
+        )
+        gains = self._node_gains(problems)
+        return engine.pair_confidence(
+            self.batch.bank, self.bank, problems, gains, found
+        )
+
+    def _node_gains(self, problems: np.ndarray) -> np.ndarray:
+        batch, model, blocks = self.batch, self.model, []
+        graphs, models = problems.T
+        nodes = spans(batch.offsets, graphs)
+        cuts = np.flatnonzero(np.diff(models, prepend=-1, append=-1))
+        bounds = pairwise(pointers(batch.sizes[graphs])[cuts].tolist())
+        for k, (start, stop) in zip(models[cuts[:-1]].tolist(), bounds, strict=True):
+            m, own = model.sizes[k], nodes[start:stop]
+            block = batch.nodes.take(own, axis=0) @ self.node_gain[k, :m].T
+            if batch.loops.size:
+                block += batch.loops[own] @ model.edge_gain[k].diagonal()[:, :m]
+            blocks.append((block + model.pair_gain[k].diagonal()[:m]).ravel())
+        return np.concatenate(blocks)
+
+    def _run(
+        self, problems: np.ndarray, effort: str, starts: list[np.ndarray]
+    ) -> tuple[np.ndarray, ...]:
+        """The engine's maps and gains, the charge for their transforms, and those."""
+        kind, d = self.encoding.registration, self.encoding.n_registered
+        found = engine.align(
+            self.batch.bank,
+            self.bank,
+            problems,
+            self._node_gains(problems),
+            registration=engine.Registration(kind),
+            effort=effort,
+            starts=starts,
+        )
+        charge = np.zeros(len(problems))
+        if d:
+            # Occam's factor: a parameter could have been anything on the data's scale.
+            n_parameters = {
+                "translation": d,
+                "similarity": d * (d + 1) / 2 + 1,
+                "affine": d * (d + 1),
+            }[kind]
+            weights = self.model.node_probability
+            precision = (weights / self.model.variances).sum(axis=1)[problems[:, 1]]
+            charge = n_parameters / 2 * np.log1p(precision)
+        return found.assignment, found.score, charge, found.transform
+
+    def _solve(
+        self, tasks: np.ndarray, effort: str, start: np.ndarray | None
+    ) -> tuple[np.ndarray, ...]:
+        problems = tasks[:, :2]
+        sizes = tasks[:, 3] - tasks[:, 2]
+        starts = [] if start is None else [start[tasks[0, 2] : tasks[-1, 3]]]
+        if self.encoding.correspondence == "search":
+            slots, gain, charge, transform = self._run(problems, effort, starts)
+            return slots, gain, charge + gammaln(sizes + 1), transform
+
+        keys = self.batch.keys[spans(self.batch.offsets, problems[:, 0])]
+        slots, gain, charge, transform = self._run(problems, "score", [keys])
+        problem_of_node = np.arange(len(problems)).repeat(sizes)
+        n_unnamed = np.bincount(problem_of_node[keys < 0], minlength=len(problems))
+        charge += gammaln(n_unnamed + 1)
+        if self.encoding.correspondence == "auto":
+            # A given map that beats the background is near the best, so it is polished.
+            trusted = gain > 0
+            for chosen, level in ((trusted, "polish"), (~trusted, effort)):
+                if chosen.any():
+                    nodes = np.flatnonzero(chosen[problem_of_node])
+                    other = self._run(
+                        problems[chosen], level, [x[nodes] for x in (*starts, keys)]
+                    )
+                    cost = other[2] + gammaln(sizes[chosen] + 1)
+                    wins = other[1] - cost > (gain - charge)[chosen]
+                    moved, which = (
+                        wins.repeat(sizes[chosen]),
+                        np.flatnonzero(chosen)[wins],
+                    )
+                    slots[nodes[moved]] = other[0][moved]
+                    gain[which], charge[which] = other[1][wins], cost[wins]
+                    transform[which] = other[3][wins]
+        return slots, gain, charge, transform
+
+
+def registered_positions(
+    batch: Batch, encoding: Encoding, graphs: np.ndarray, transform: np.ndarray
+) -> np.ndarray:
+    """The coordinates of the nodes of `graphs`, taken back to the model's frame."""
+    nodes, sizes = spans(batch.offsets, graphs), batch.sizes[graphs]
+    inverse = np.linalg.pinv(transform[..., :-1], 1e-2).repeat(sizes, axis=0)
+    shifted = batch.nodes[nodes, encoding.registered[0]] - transform[..., -1].repeat(
+        sizes, axis=0
+    )
+    return np.einsum("nij,nj->ni", inverse, shifted)

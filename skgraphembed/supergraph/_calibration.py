@@ -1,0 +1,128 @@
+"""From class log-likelihoods to class probabilities that can be believed."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import log_softmax
+
+from ..graph import Graph
+
+# The weights of the kinds of `evidence` that give the raw posterior.
+_RAW = np.array([1.0, 0.0, 0.0, 0.0])
+# What those weights are expected to be, and how many graphs that expectation is worth.
+_EXPECTED = np.array([0.05, 1.0, 0.5, 0.5])
+_FIRMNESS = np.array([1.0, 0.5, 2.0, 2.0])
+_BIAS_FIRMNESS = 4.0
+
+
+def summarise(graphs: Sequence[Graph]) -> np.ndarray:
+    """Each graph's log size and log density, which count edges per node."""
+    logs = np.log1p([(graph.n_nodes, len(graph.adjacency.data)) for graph in graphs])
+    return np.column_stack([logs[:, 0], logs[:, 1] - logs[:, 0]])
+
+
+class Calibration(NamedTuple):
+    """A conditional logit over the classes, and the class statistics that it reads."""
+
+    moments: np.ndarray  # (3, n_classes, 2): sums of the powers 0-2 of `summarise`
+    n_empty: np.ndarray  # (n_classes,) graphs without nodes
+    weights: np.ndarray  # (4,)
+    biases: np.ndarray  # (n_classes,)
+    n_scored: int  # the graphs behind the weights
+
+    @classmethod
+    def raw(cls, n_classes: int) -> Self:
+        """The calibration that changes nothing."""
+        zeros = np.zeros(n_classes)
+        return cls(np.zeros((3, n_classes, 2)), zeros, _RAW, zeros, 0)
+
+    @property
+    def class_count(self) -> np.ndarray:
+        """The number of graphs of each class."""
+        return self.moments[0, :, 0]
+
+    def count(self, summaries: np.ndarray, y: np.ndarray) -> Self:
+        """Take in the sizes and densities of more graphs."""
+        member = y == np.arange(len(self.biases))[:, None]
+        return self._replace(
+            moments=self.moments + member @ summaries ** np.arange(3)[:, None, None],
+            n_empty=self.n_empty + (member & (summaries[:, 0] == 0)).sum(axis=1),
+        )
+
+    def evidence(
+        self, log_likelihoods: np.ndarray, summaries: np.ndarray
+    ) -> np.ndarray:
+        """What speaks for each class, of shape (n_graphs, n_classes, 4).
+
+        That is its log-likelihood less the best; the same, compressed, since a few bad
+        alignments make huge gaps; and Student densities of the size and the density.
+        """
+        count, first, second = self.moments
+        mean = first / np.maximum(count, 1)
+        scatter = np.maximum(second - first * mean, 0)
+        pooled = (scatter.sum(axis=0) + 0.01) / (count.sum(axis=0) + 1)
+        variance = (scatter + 3 * pooled) / (count + 2)
+        squares = (summaries[:, None] - mean) ** 2 / variance
+        student = -np.log(variance) / 2 - 4 * np.log1p(squares / 7)
+        gap = log_likelihoods.max(axis=1, keepdims=True) - log_likelihoods
+        return np.dstack([-gap, -np.log1p(gap), student])
+
+    def learn(
+        self, log_likelihoods: np.ndarray, summaries: np.ndarray, y: np.ndarray
+    ) -> Self:
+        """Fit to graphs that the models have not seen, and average with earlier fits."""
+        from scipy.optimize import minimize
+
+        classes, y, counts = np.unique(y, return_inverse=True, return_counts=True)
+        if len(classes) < 2:
+            return self
+        evidence = self.evidence(log_likelihoods, summaries)[:, classes]
+        n_weights = len(_RAW)
+        # One imagined mistake keeps the weights finite when there is no real one.
+        targets = np.full((len(y), len(classes)), 0.5 / len(y) / len(classes))
+        targets[np.arange(len(y)), y] += 1 - 0.5 / len(y)
+        expected = np.append(_EXPECTED, np.zeros(len(classes)))
+        firmness = np.append(_FIRMNESS, np.full(len(classes), _BIAS_FIRMNESS))
+        units = np.append(
+            1 / (evidence.std(axis=1).mean(axis=0) + 1), np.ones(len(classes))
+        )
+
+        def cost(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+            theta = scaled * units
+            logits = evidence @ theta[:n_weights] + theta[n_weights:] + np.log(counts)
+            log_probability = log_softmax(logits, axis=1)
+            error = np.exp(log_probability) - targets
+            pull = firmness * (theta - expected)
+            gradient = np.append(
+                np.einsum("gc,gck->k", error, evidence), error.sum(axis=0)
+            )
+            value = pull @ (theta - expected) / 2 - (targets * log_probability).sum()
+            return value, (gradient + pull) * units
+
+        # The likelihood always counts a little, so that it breaks ties.
+        bounds = [(0, None), (0.01, None), (0, None), (0, None)] + [(None, None)] * len(
+            classes
+        )
+        theta = (
+            units
+            * minimize(cost, expected, jac=True, method="L-BFGS-B", bounds=bounds).x
+        )
+        share = len(y) / (len(y) + self.n_scored)
+        biases = self.biases.copy()
+        biases[classes] += share * (theta[n_weights:] - biases[classes])
+        weights = self.weights + share * (theta[:n_weights] - self.weights)
+        return self._replace(
+            weights=weights, biases=biases, n_scored=self.n_scored + len(y)
+        )
+
+    def logits(self, log_likelihoods: np.ndarray, summaries: np.ndarray) -> np.ndarray:
+        """Unnormalised log posteriors, of shape (n_graphs, n_classes)."""
+        evidence = (self.evidence(log_likelihoods, summaries) * self.weights).sum(
+            axis=2
+        )
+        # A graph without nodes is told by the others of its kind, or else by the priors.
+        empty = self.n_empty + self.class_count / self.class_count.sum()
+        counts = np.where(summaries[:, :1] == 0, empty, self.class_count)
+        with np.errstate(divide="ignore"):
+            return np.log(counts) + (summaries[:, :1] > 0) * (evidence + self.biases)

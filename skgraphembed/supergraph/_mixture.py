@@ -1,0 +1,249 @@
+"""Several supergraphs: a density with many modes, and a clustering."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+from sklearn.base import ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._utils import atomic
+from ..graph import Graph
+from ._base import SupergraphEstimator
+from ._learning import Learned
+from ._model import Prior
+from ._scoring import Scorer
+from ._statistics import Statistics
+from ._supergraph import Supergraph
+
+
+class SupergraphMixture(ClusterMixin, SupergraphEstimator):
+    """A mixture of supergraphs, which clusters unlabelled graphs.
+
+    More supergraphs than are wanted grow from single graphs, and the one that would be
+    missed least is dissolved, again and again.
+
+    Parameters
+    ----------
+    n_components : int or "auto", default="auto"
+        The number of supergraphs. "auto" takes the fewest, up to 12, that describe
+        held-out graphs about as briefly as any number does.
+    solver : {"search", "svd"}, default="search"
+        As in :class:`Supergraph`, like all that follow.
+    init : {"grow", "relaxation"}, default="grow"
+        How the first supergraphs are built.
+    correspondence : {"auto", "search", "index", "ids"}, default="auto"
+        Whether nodes are aligned, or correspond already.
+    registration : str, default="auto"
+        The transform that is fitted to each graph's positions.
+    entropy : {"quadratic", "exact", "degree"}, default="quadratic"
+        The measure of complexity.
+    complexity : float, default=0.1
+        The weight of the entropy in the description length.
+    max_iter : int, default=50
+        The most EM iterations.
+    tol : float, default=0.01
+        EM stops when an iteration saves fewer nats than this for each node.
+    max_nodes : int, default=1000
+        Larger graphs are refused.
+    random_state : int, RandomState or None, default=None
+        Decides the order in which graphs are merged.
+    n_jobs : int, default=None
+        The number of joblib workers. It does not change the result.
+    verbose : int, default=0
+        Whether to show progress bars.
+
+    Attributes
+    ----------
+    supergraphs_ : list of Supergraph
+        The components, heaviest first.
+    weights_ : ndarray of shape (n_components_,)
+        Their shares of the graphs.
+    n_components_ : int
+        Their number.
+    labels_ : ndarray of shape (n_graphs,)
+        The component of each training graph. A classifier's mixtures do not have it.
+    description_length_ : float
+        In nats per graph, with the cost of naming each graph's component.
+    registration_, correspondence_ : str
+        What is in use.
+    n_iter_ : int
+        The number of EM iterations.
+    schema_ : Schema
+        What the training graphs carried.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from skgraphembed import SupergraphMixture
+    >>> graphs = [nx.wheel_graph(8)] * 5 + [nx.path_graph(8)] * 4
+    >>> SupergraphMixture(random_state=0).fit_predict(graphs)
+    array([0, 0, 0, 0, 0, 1, 1, 1, 1])
+    """
+
+    def __init__(
+        self,
+        n_components: int | str = "auto",
+        *,
+        solver: str = "search",
+        init: str = "grow",
+        correspondence: str = "auto",
+        registration: str = "auto",
+        entropy: str = "quadratic",
+        complexity: float = 0.1,
+        max_iter: int = 50,
+        tol: float = 0.01,
+        max_nodes: int = 1000,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            solver=solver,
+            init=init,
+            correspondence=correspondence,
+            registration=registration,
+            entropy=entropy,
+            complexity=complexity,
+            max_iter=max_iter,
+            tol=tol,
+            max_nodes=max_nodes,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.n_components = n_components
+
+    @atomic
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the supergraphs, and which graphs belong to each.
+
+        Parameters
+        ----------
+        X : iterable of graphs
+            The training graphs. A dense array is an adjacency matrix.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self : object
+            The fitted mixture.
+        """
+        options = self._options(self.n_components)
+        graphs = self._read(X, reset=True)
+        if not isinstance(self.n_components, str) and self.n_components > len(graphs):
+            raise ValueError(
+                f"n_components={self.n_components} is more than the {len(graphs)} "
+                "graphs in X. Lower it, or pass more graphs."
+            )
+        self._store(self._learn(graphs, options))
+        self.labels_ = self._joint(graphs).argmax(axis=1)
+        return self
+
+    def _store(self, learned: Learned) -> Self:
+        counts = learned.statistics.n_graphs
+        order = np.argsort(-counts, kind="stable")
+        self.supergraphs_ = [self._part(Supergraph)._store(learned, k) for k in order]
+        self.weights_ = counts[order] / counts.sum()
+        self.n_components_, self.n_iter_ = len(order), len(learned.history) - 1
+        lengths = [part.description_length_ for part in self.supergraphs_]
+        self.description_length_ = float(
+            self.weights_ @ (lengths - np.log(self.weights_))
+        )
+        return self
+
+    def _stacked(self) -> tuple[Statistics, Prior]:
+        parts = [supergraph._statistics for supergraph in self.supergraphs_]
+        return Statistics.stack(parts), self.supergraphs_[0]._prior
+
+    def _joint(self, graphs: Sequence[Graph]) -> np.ndarray:
+        scorer = Scorer.of([self._stacked()], self._encoding)
+        return scorer.components(graphs, None, self.n_jobs, self.verbose)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Find each graph's most probable component.
+
+        Parameters
+        ----------
+        X : iterable of graphs
+            The graphs.
+
+        Returns
+        -------
+        ndarray of shape (n_graphs,)
+            Indices into `supergraphs_`.
+        """
+        return self._joint(self._read(X)).argmax(axis=1)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Compute the posterior of each component, which is not calibrated.
+
+        Parameters
+        ----------
+        X : iterable of graphs
+            The graphs.
+
+        Returns
+        -------
+        ndarray of shape (n_graphs, n_components_)
+            Rows sum to one.
+        """
+        return softmax(self._joint(self._read(X)), axis=1)
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Compute each graph's log-likelihood under the mixture.
+
+        Parameters
+        ----------
+        X : iterable of graphs
+            The graphs.
+
+        Returns
+        -------
+        ndarray of shape (n_graphs,)
+            Log-likelihoods, in nats.
+        """
+        return logsumexp(self._joint(self._read(X)), axis=1)
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Compute the mean log-likelihood.
+
+        Parameters
+        ----------
+        X : iterable of graphs
+            The graphs.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        float
+            The mean of `score_samples`.
+        """
+        return float(self.score_samples(X).mean())
+
+    def sample(
+        self, n_samples: int = 1, *, random_state: Any = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Draw graphs from the mixture.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+            The number of graphs.
+        random_state : int, RandomState or None, default=None
+            Decides the draws. By default, the estimator's own.
+
+        Returns
+        -------
+        X : ndarray of Graph, of shape (n_samples,)
+            The graphs.
+        components : ndarray of shape (n_samples,)
+            The component that each came from.
+        """
+        check_is_fitted(self)
+        return self._sample_from(
+            self.supergraphs_, self.weights_, n_samples, random_state
+        )

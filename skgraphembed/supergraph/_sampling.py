@@ -1,0 +1,184 @@
+"""Drawing graphs from a supergraph, and its most probable graph."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from ..graph import Graph, unpack, with_parts
+from ._encoding import Encoding
+from ._model import Prior, edge_probabilities, node_gaussians
+from ._statistics import Statistics
+
+_GIBBS_SWEEPS = 10
+
+
+def _labels(
+    tables: list[np.ndarray], categories: Any, rng: np.random.Generator | None
+) -> np.ndarray | None:
+    """A draw from each row of each column's table; without `rng`, the mode."""
+    if not tables:
+        return None
+    columns = []
+    for table, names in zip(tables, categories, strict=True):
+        noise = 0 if rng is None else rng.gumbel(size=table.shape)
+        columns.append(
+            np.array(names, dtype=object)[(np.log(table) + noise).argmax(axis=1)]
+        )
+    labels = np.column_stack(columns)
+    integers = all(
+        type(name) is int and abs(name) < 2**63
+        for names in categories
+        for name in names
+    )
+    return labels.astype(np.int64) if integers else labels
+
+
+def build_graph(
+    statistics: Statistics,
+    prior: Prior,
+    encoding: Encoding,
+    nodes: np.ndarray,
+    adjacency: np.ndarray,
+    rng: np.random.Generator | None = None,
+) -> Graph:
+    """The graph on some `nodes` of one supergraph, with the edges in `adjacency`.
+
+    Attributes are drawn with `rng`, or without it are the most probable ones.
+    """
+    schema = encoding.schema
+    rows, columns = np.nonzero(adjacency if schema.directed else np.triu(adjacency))
+    node_sum = statistics.node_sum[0, nodes]
+    edge_sum = statistics.edge_sum[0, nodes[rows], nodes[columns]]
+    node_reals, edge_reals = (
+        encoding.nodes.means(node_sum),
+        encoding.edges.means(edge_sum),
+    )
+    if rng is not None:
+        mean, variance = node_gaussians(node_sum, prior, encoding)
+        node_reals = encoding.nodes.restore(rng.normal(mean, np.sqrt(variance)))
+        mean, variance = encoding.edges.gaussians(edge_sum, prior.edges)
+        edge_reals = encoding.edges.restore(rng.normal(mean, np.sqrt(variance)))
+    features, positions = np.hsplit(node_reals, [schema.n_features])
+    (graph,) = unpack(
+        np.array([0, len(nodes)]),
+        rows,
+        columns,
+        edge_reals[:, 0],
+        directed=schema.directed,
+        features=features if schema.n_features else None,
+        positions=positions if schema.n_dimensions else None,
+        edge_features=edge_reals[:, 1:] if schema.n_edge_features else None,
+        labels=_labels(
+            encoding.nodes.label_tables(node_sum, prior.nodes),
+            schema.label_categories,
+            rng,
+        ),
+        edge_labels=_labels(
+            encoding.edges.label_tables(edge_sum, prior.edges),
+            schema.edge_label_categories,
+            rng,
+        ),
+    )
+    ids = node_names(encoding, statistics.m)
+    return with_parts(graph, node_ids=tuple(ids[node] for node in nodes))
+
+
+def node_names(encoding: Encoding, m: int) -> list[Any]:
+    """The caller's ids for the nodes that have one, and unused integers for the rest."""
+    names = list(encoding.ids or ())
+    taken = set(names)
+    spare = [index for index in range(len(names), m + len(names)) if index not in taken]
+    return (names + spare)[:m]
+
+
+def _is_connected(adjacency: np.ndarray) -> bool:
+    """Whether there is a node, from which all others are reached, ignoring direction."""
+    linked = adjacency | adjacency.T
+    reached = frontier = np.arange(len(linked)) == 0
+    while frontier.any():
+        frontier = linked[frontier].any(axis=0) & ~reached
+        reached = reached | frontier
+    return bool(len(reached) and reached.all())
+
+
+def _gibbs(
+    present: np.ndarray,
+    adjacency: np.ndarray,
+    node_probability: np.ndarray,
+    edge_probability: np.ndarray,
+    directed: bool,
+    rng: np.random.Generator,
+) -> None:
+    """Turn a draw into one from the connected graphs, in place.
+
+    The state has a bit for each node and each pair of nodes, present or not. A bit is
+    drawn afresh, and the change is kept unless it disconnects the present nodes.
+    """
+
+    def set_edge(a: int, b: int, value: bool) -> None:
+        adjacency[a, b] = value
+        if not directed:
+            adjacency[b, a] = value
+
+    def connected() -> bool:
+        return _is_connected(adjacency[present][:, present])
+
+    # Start from a connected graph, by adding the most probable bridges.
+    present[node_probability.argmax()] |= not present.any()
+    nodes = np.flatnonzero(present)
+    while not connected():
+        piece = connected_components(adjacency[present][:, present], directed=False)[1]
+        bridges = edge_probability[present][:, present] * (piece[:, None] != piece)
+        a, b = np.unravel_index(bridges.argmax(), bridges.shape)
+        set_edge(nodes[a], nodes[b], True)
+
+    for _ in range(_GIBBS_SWEEPS):
+        wanted = rng.random(len(present)) < node_probability
+        for node in rng.permutation(np.flatnonzero(wanted != present)):
+            present[node] ^= True
+            present[node] ^= not connected()
+        wanted = rng.random(adjacency.shape) < edge_probability
+        changes = wanted != adjacency
+        for a, b in rng.permutation(
+            np.argwhere(changes if directed else np.triu(changes))
+        ):
+            set_edge(a, b, wanted[a, b])
+            if not wanted[a, b] and present[a] and present[b] and not connected():
+                set_edge(a, b, True)
+
+
+def draw(
+    statistics: Statistics,
+    prior: Prior,
+    encoding: Encoding,
+    n_samples: int,
+    connected: bool,
+    rng: np.random.Generator,
+) -> list[Graph]:
+    """Sample graphs from one supergraph."""
+    m, directed = statistics.m, encoding.schema.directed
+    node_probability = statistics.node_count[0] / statistics.n_graphs[0]
+    edge_probability = edge_probabilities(statistics, prior)[0]
+    if connected and not (m and (encoding.schema.has_edges or m == 1)):
+        raise ValueError(
+            "connected=True needs a supergraph that was fitted to graphs with edges."
+        )
+    graphs = []
+    for _ in range(n_samples):
+        present = rng.random(m) < node_probability
+        adjacency = rng.random((m, m)) < edge_probability
+        if not directed:
+            adjacency = np.triu(adjacency) | np.triu(adjacency).T
+        # A draw that happens to be connected already has the right distribution.
+        if connected and not _is_connected(adjacency[present][:, present]):
+            _gibbs(
+                present, adjacency, node_probability, edge_probability, directed, rng
+            )
+        nodes = np.flatnonzero(present)
+        graphs.append(
+            build_graph(
+                statistics, prior, encoding, nodes, adjacency[present][:, present], rng
+            )
+        )
+    return graphs
