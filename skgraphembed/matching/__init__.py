@@ -1,5 +1,7 @@
-"""Node correspondences between graphs."""
+"""Node correspondences and distances between graphs."""
 
-from skgraphembed.matching._result import Matching
+from ._distances import median_graph, pairwise_distances
+from ._match import match
+from ._result import Matching
 
-__all__ = ["Matching"]
+__all__ = ["Matching", "match", "median_graph", "pairwise_distances"]

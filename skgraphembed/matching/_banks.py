@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from skgraphembed.matching._structure import canonical_order, hash_rows
+from ._structure import canonical_order, hash_rows
 
 
 class DataBank(NamedTuple):
@@ -25,6 +25,17 @@ class DataBank(NamedTuple):
     value: NDArray[np.float32]  # (n_links,)
     mirror: int
     positions: NDArray[np.float64]  # (n_nodes, d), where d may be 0
+
+    def nodes(self, graph: int) -> slice:
+        """Return where a graph's nodes lie."""
+        return slice(self.node_ptr[graph], self.node_ptr[graph + 1])
+
+    def links(self, graph: int) -> tuple[np.ndarray, ...]:
+        """Return the node, neighbour, channel and value of each link of a graph."""
+        pointers = self.link_ptr[self.node_ptr[graph] : self.node_ptr[graph + 1] + 1]
+        own = slice(pointers[0], pointers[-1])
+        node = np.arange(len(pointers) - 1).repeat(pointers[1:] - pointers[:-1])
+        return node, self.neighbor[own], self.channel[own], self.value[own]
 
 
 class ModelBank(NamedTuple):

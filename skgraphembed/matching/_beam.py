@@ -7,8 +7,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from skgraphembed._utils import jit
-from skgraphembed.matching._geometry import FORBIDDEN, fill_table
+from .._utils import jit
+from ._geometry import FORBIDDEN, fill_table
 
 
 @jit

@@ -4,34 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from skgraphembed.matching._search import Maps, Search, join
-from skgraphembed.matching._structure import hop_counts
+from ._search import Maps, Search, join
+from ._structure import describe, likeness
 
 T = dict(w=(0.5, 0.5, 0.5, 1.0), width=256, roots=3, first=4, lns=4, lw=64, keep=0.3)
-
-
-def _hops(linked: np.ndarray) -> np.ndarray:
-    """Return path lengths, where nodes that no path joins are just past the farthest."""
-    n = len(linked)
-    rows, columns = linked.nonzero()
-    hops = np.zeros((n, n), np.int32)
-    hop_counts(rows.searchsorted(np.arange(n + 1)), columns.copy(), hops)
-    hops[hops == 0] = hops.max(initial=0) + 1
-    np.fill_diagonal(hops, 0)
-    return hops
-
-
-def _describe(adjacency: np.ndarray, hops: np.ndarray) -> np.ndarray:
-    """Return (n, 4) standard scores that change little when the graph does."""
-    degree = adjacency.sum(axis=1)
-    spread = np.maximum(degree, 1)
-    around = adjacency @ degree / spread
-    clustering = np.einsum("ij,ij->i", adjacency @ adjacency, adjacency) / spread**2
-    table = np.array([np.sqrt(degree), around, clustering, hops.mean(axis=1)])
-    table -= table.mean(axis=1, keepdims=True)
-    return (table / (np.sqrt((table**2).mean(axis=1, keepdims=True)) + 1e-2)).astype(
-        np.float32
-    )
 
 
 class EdgeSearch:
@@ -49,25 +25,14 @@ class EdgeSearch:
             n, m = search.n[problem], search.m[problem]
             if graph not in graphs:
                 adjacency = np.zeros((n, n), np.float32)
-                adjacency[search.links(problem)[:2]] = 1
-                hops = _hops(adjacency > 0)
-                graphs[graph] = (
-                    _describe(adjacency, hops),
-                    hops,
-                    self._roots(adjacency, hops),
-                )
+                adjacency[search.data.links(graph)[:2]] = 1
+                ours, hops = describe(adjacency)
+                graphs[graph] = ours, hops, self._roots(adjacency, hops)
             if model not in models:
-                adjacency = search.models.adjacency[model, :m, :m]
-                if search.data.mirror:
-                    adjacency = np.maximum(adjacency, adjacency.T)
-                likely = adjacency > 0.4 * adjacency.max(axis=1, keepdims=True)
-                models[model] = _describe(adjacency, _hops(likely))
+                models[model] = describe(search.models.adjacency[model, :m, :m])[0]
             ours, self.hops[problem], self.roots[problem] = graphs[graph]
-            unlike = np.zeros((n, m), np.float32)
-            for w, x, y in zip(T["w"], ours, models[model], strict=True):
-                unlike += w * np.log1p(np.square(x[:, None] - y) * 2)
-            order = search.data.order[search.nodes(problem)]
-            search.gain_table(problem, self.gain)[order] += unlike.mean() - unlike
+            order = search.data.order[search.data.nodes(graph)]
+            search.gain_table(problem, self.gain)[order] += likeness(ours, models[model])
 
     def _roots(self, adjacency: np.ndarray, hops: np.ndarray) -> list[int]:
         """Return well-linked nodes that lie apart."""

@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skgraphembed.matching._banks import (
+from ._banks import (
     DataBank,
     ModelBank,
     prepare_data,
     prepare_models,
 )
-from skgraphembed.matching._edge_starts import EdgeSearch
-from skgraphembed.matching._point_starts import point_starts
-from skgraphembed.matching._search import Maps, Registration, Search, join
+from ._edge_starts import EdgeSearch
+from ._point_starts import point_starts
+from ._search import Maps, Registration, Search, join
 
 __all__ = [
     "MAX_NODES",

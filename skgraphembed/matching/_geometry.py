@@ -7,7 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from skgraphembed._utils import jit
+from .._utils import jit
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

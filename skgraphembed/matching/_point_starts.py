@@ -7,7 +7,7 @@ from itertools import permutations, product
 import numpy as np
 from scipy.spatial import KDTree
 
-from skgraphembed.matching._search import Maps, Search, join
+from ._search import Maps, Search, join
 
 
 def _rotates(search: Search) -> bool:
@@ -90,7 +90,7 @@ def local_guesses(search: Search, problem: int, n_anchors: int, n_each: int) -> 
     n, m, d = search.n[problem], search.m[problem], search.d
     if d not in (2, 3) or min(n, m) <= d:
         return search.blank(search.all[:0])
-    x = search.data.positions[search.nodes(problem)]
+    x = search.data.positions[search.data.nodes(search.graph[problem])]
     y = search.models.means[search.model[problem], :m]
     x_near = KDTree(x).query(x[:n_anchors], min(n, 7))[1]
     y_near = KDTree(y).query(y, min(m, 13))[1]

@@ -7,8 +7,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from skgraphembed._utils import jit
-from skgraphembed.matching._geometry import fill_table, fit_transform
+from .._utils import jit
+from ._geometry import fill_table, fit_transform
 
 _TOLERANCE = 1e-7
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-if TYPE_CHECKING:
-    from skgraphembed.graph import Graph
+from ..graph import Graph
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,7 +80,7 @@ class Matching:
         assignment = np.asarray(assignment, dtype=np.intp)
         rows = np.flatnonzero(assignment >= 0)
         index_pairs = np.column_stack([rows, assignment[rows]])
-        source_ids, target_ids = _node_ids(source), _node_ids(target)
+        source_ids, target_ids = node_ids(source), node_ids(target)
         taken = set(assignment.tolist())
         return cls(
             index_pairs=index_pairs,
@@ -100,10 +98,8 @@ class Matching:
         )
 
 
-def _node_ids(graph: Graph | int) -> list[Hashable]:
-    if isinstance(graph, int | np.integer):
-        return list(range(graph))
-    ids = graph.node_ids
-    if ids is None:
-        return list(range(graph.n_nodes))
-    return ids.tolist() if isinstance(ids, np.ndarray) else list(ids)
+def node_ids(graph: Graph | int) -> Sequence[Hashable]:
+    """Return the ids of a graph's nodes, which are their indices unless it has others."""
+    if isinstance(graph, Graph):
+        return graph.node_ids or range(graph.n_nodes)
+    return range(graph)

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skgraphembed.matching._banks import DataBank, ModelBank
-from skgraphembed.matching._beam import beam_search
-from skgraphembed.matching._geometry import screen
-from skgraphembed.matching._polish import polish
+from ._banks import DataBank, ModelBank
+from ._beam import beam_search
+from ._geometry import screen
+from ._polish import polish
 
 REGISTRATIONS = ("none", "translation", "similarity", "affine")
 _WORK_PER_CALL = 1e8  # Table cells: a fraction of a second, so that Ctrl-C is heard.
@@ -149,22 +149,10 @@ class Search:
         flat[self._flat_index] = table[self._used]
         return flat
 
-    def nodes(self, problem: int) -> slice:
-        """Return where a problem's nodes lie in the data bank."""
-        return slice(*self.data.node_ptr[self.graph[problem] :][:2])
-
     def gain_table(self, problem: int, gain: np.ndarray) -> np.ndarray:
         """Return a view of a problem's block of `gain`, in the caller's node order."""
         n, m = self.n[problem], self.m[problem]
         return gain[self._tasks[problem, 2] :][: n * m].reshape(n, m)
-
-    def links(self, problem: int) -> tuple[np.ndarray, ...]:
-        """Return the node, neighbour, channel and value of a problem's links."""
-        nodes, data = self.nodes(problem), self.data
-        pointers = data.link_ptr[nodes.start : nodes.stop + 1]
-        own = slice(pointers[0], pointers[-1])
-        node = np.arange(self.n[problem]).repeat(np.diff(pointers))
-        return node, data.neighbor[own], data.channel[own], data.value[own]
 
     def _run(
         self,

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from skgraphembed._utils import jit
+from .._utils import jit
 
 
 @jit
@@ -28,6 +31,14 @@ def hop_counts(
                     hops[source, other] = hops[source, node] + 1
                     queue[tail] = other
                     tail += 1
+
+
+def hop_matrix(linked: NDArray[np.bool_]) -> NDArray[np.int32]:
+    """Return the path lengths in a dense adjacency, with 0 where there is no path."""
+    rows, columns = linked.nonzero()
+    hops = np.zeros(linked.shape, np.int32)
+    hop_counts(rows.searchsorted(np.arange(len(linked) + 1)), columns.copy(), hops)
+    return hops
 
 
 def _mix(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
@@ -104,3 +115,41 @@ def _distinct_colors(
             colors = colors + hop_keys[hops[chosen]]
             colors[chosen] = ~colors[chosen]
         n_colors = n - len(repeated)
+
+
+def describe(adjacency: NDArray[np.float32]) -> tuple[np.ndarray, np.ndarray]:
+    """Return what changes little about the nodes when the graph does, and the hops.
+
+    The (4, n) standard scores are of degree, neighbours' degree, clustering and
+    remoteness. The adjacency may hold probabilities. Nodes that no path joins count as
+    just past the farthest.
+    """
+    adjacency = np.maximum(adjacency, adjacency.T)
+    hops = hop_matrix(adjacency > 0.4 * adjacency.max(axis=1, keepdims=True))
+    hops[hops == 0] = hops.max() + 1
+    np.fill_diagonal(hops, 0)
+    degree = adjacency.sum(axis=1)
+    spread, factor = np.maximum(degree, 1), fast_factor(adjacency)
+    triangles = np.einsum("ij,ij->i", factor @ adjacency, adjacency)
+    table = np.array(
+        [np.sqrt(degree), factor @ degree / spread, triangles / spread**2, hops.mean(1)]
+    )
+    table -= table.mean(axis=1, keepdims=True)
+    table /= np.sqrt(np.square(table).mean(axis=1, keepdims=True)) + 1e-2
+    return table.astype(np.float32), hops
+
+
+def likeness(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """Return rough (n, m) log odds that nodes correspond, from their descriptions."""
+    unlike = np.zeros((ours.shape[1], theirs.shape[1]), np.float32)
+    for weight, x, y in zip(T["w"], ours, theirs, strict=True):
+        unlike += weight * np.log1p(T["c"] * np.square(x[:, None] - y))
+    return unlike.mean() - unlike
+
+
+def fast_factor(matrix: np.ndarray) -> Any:
+    """Return `matrix` in the format in which it multiplies a dense one fastest."""
+    if len(matrix) > 128 and np.count_nonzero(matrix) < matrix.size / 20:
+        return sparse.csr_array(matrix)
+    return matrix
+T = dict(w=(0.5, 0.5, 0.5, 1.0), c=2)

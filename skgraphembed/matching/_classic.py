@@ -1,0 +1,209 @@
+"""The matchers of the papers. Each returns an (n, m) table of preferences."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
+
+from ._pair import Pair
+from ._search import Search
+from ._soft import EdgeGradient, soft_assign
+from ._structure import describe, likeness
+from ._warp import Clouds
+
+_CERTAIN = 1e3  # The log odds of a seed.
+
+
+def measurements(pair: Pair, seeds: np.ndarray, registration: str) -> np.ndarray:
+    """Return the (n, m) log odds that nodes correspond, judging each pair by itself."""
+    n = pair.n
+    odds = pair.node_gain(pair.initial_noise())
+    if pair.has_edges:
+        odds += likeness(*(describe(matrix)[0] for matrix in _adjacencies(pair)))
+    if pair.positions.size:
+        clouds = Clouds(pair.positions[:n], pair.positions[n:], registration)
+        places = [clouds.x, clouds.y]
+        if registration not in ("none", "translation"):
+            levels = np.linspace(0.05, 0.95, 10)
+            places = [np.quantile(cdist(p, p), levels, axis=1).T for p in places]
+        squares = cdist(*places, "sqeuclidean")
+        odds += (squares.mean() - squares) / (2 * clouds.variance * places[0].shape[1])
+    odds = odds.clip(-_CERTAIN / 4, _CERTAIN / 4)
+    seeded = np.flatnonzero(seeds >= 0)
+    odds[seeded] = odds[:, seeds[seeded]] = -_CERTAIN
+    odds[seeded, seeds[seeded]] = _CERTAIN
+    return odds
+
+
+def _adjacencies(pair: Pair) -> list[np.ndarray]:
+    """Return both 0/1 adjacencies; of nearly complete weighted graphs, the heavier half."""
+    kept = np.ones(len(pair.values))
+    if pair.edge_features.size and pair.adjacency.mean() > 0.6:
+        kept = pair.edge_features[:, 0] > np.median(pair.edge_features[:, 0])
+    return [pair.edge_matrix(kept, side) for side in (0, 1)]
+
+
+def _rounded(preference: np.ndarray) -> np.ndarray:
+    """Return the 0/1 matrix of the best one-to-one map."""
+    hard = np.zeros(preference.shape, np.float32)
+    hard[linear_sum_assignment(preference, maximize=True)] = 1
+    return hard
+
+
+def _support(data: np.ndarray, soft: np.ndarray, model: np.ndarray, directed: bool) -> np.ndarray:
+    """Count the edges that each pair of nodes would keep, given the other pairs."""
+    support = data @ soft @ model.T
+    return support + data.T @ soft @ model if directed else support
+
+
+def nearest(pair: Pair, odds: np.ndarray) -> np.ndarray:
+    """Prefer the nodes that look most alike, whatever becomes of their neighbours."""
+    return odds
+
+
+def graduated(pair: Pair, odds: np.ndarray) -> np.ndarray:
+    """Anneal a soft assignment with slack (Gold and Rangarajan).
+
+    Two edges are compatible by 1 if they carry the same, and by 0 on average if what
+    they carry is unrelated.
+    """
+    scores, indicators = pair.edge_features, pair.indicators
+    share = indicators.sum(axis=0) / max(len(indicators), 1)
+    chance = np.bincount(pair.indicator_column, share**2).clip(max=0.99)
+    constant = (1 - scores**2 / 2).sum(axis=1) - (chance / (1 - chance)).sum()
+    on_edges = [
+        constant + (not pair.adjacency.mean() > 0.6 or pair.values.shape[1] == 1),
+        *(indicators / (1 - chance[pair.indicator_column])).T,
+        *scores.T,
+        *np.full(scores.shape, -0.5).T,
+    ]
+    search = Search(pair.data, pair.bank(on_edges), [0, 0], odds)
+    gradient = EdgeGradient(search, 0)
+    unary = np.where(abs(odds) < _CERTAIN, odds / 8, odds).astype(np.float32)
+    soft = np.full(odds.shape, 1 / pair.m, np.float32)
+    for beta in np.exp(np.arange(np.log(0.5), np.log(10), np.log(1.075))).tolist():
+        for _ in range(4):
+            previous, soft = soft, soft_assign(beta * (gradient(soft) + unary), 30)
+            if np.abs(soft - previous).sum() < 0.5:
+                break
+    return soft
+
+
+def relaxation(pair: Pair, odds: np.ndarray) -> np.ndarray:
+    """Relabel node by node, trusting the structure ever more (Wilson and Hancock).
+
+    A node and its neighbours form a superclique. Its probability falls by a constant
+    factor with each label by which it differs from the nearest relabelling that
+    preserves structure, where the smaller clique is padded with dummies.
+    """
+    data, model = _adjacencies(pair)
+    sides = [(data, model), (data.T, model.T)][: 1 + pair.directed]
+    padded = sum(np.maximum.outer(d.sum(axis=1), m.sum(axis=1)) for d, m in sides)
+    neighbors = [[np.flatnonzero(row) for row in d] for d, _ in sides]
+    labels, posterior = _rounded(odds).argmax(axis=1), odds.copy()
+    for error_rate in np.geomspace(0.4, 0.01, 12):
+        severity = np.log((1 - error_rate) / error_rate)
+        for node in range(pair.n):
+            consistent = sum(
+                m[:, np.unique(labels[near[node]])].sum(axis=1)
+                for (_, m), near in zip(sides, neighbors, strict=True)
+            )
+            posterior[node] = odds[node] - severity * (padded[node] - consistent)
+            labels[node] = posterior[node].argmax()
+        labels = _rounded(posterior).argmax(axis=1)
+    return posterior
+
+
+def _seriate(adjacency: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Walk down the leading eigenvector, along edges wherever there is one.
+
+    Return the order of the nodes, their entries, and which steps followed an edge.
+    """
+    n = len(adjacency)
+    linked = np.maximum(adjacency, adjacency.T).astype(float)
+    # A faint link between all nodes gives every component its share of the vector.
+    vector = np.abs(eigh(linked + 1e-3 / n, subset_by_index=[n - 1, n - 1])[1][:, 0])
+    left, order, followed = vector.round(10) + 1, np.empty(n, np.intp), np.zeros(n, bool)
+    for step in range(n):
+        near = left * linked[order[step - 1]] if step else np.zeros(n)
+        followed[step] = near.any()
+        order[step] = (near if followed[step] else left).argmax()
+        left[order[step]] = 0
+    return order, vector[order] * np.sqrt(n), followed
+
+
+def seriation(pair: Pair, odds: np.ndarray) -> np.ndarray:
+    """Turn both graphs into strings, and align those (Robles-Kelly and Hancock).
+
+    A substitution costs the difference of the eigenvector entries, and more if only
+    one of the two walks came along an edge. The cheapest edit path gives the pairs.
+    """
+    (rows, x, x_edge), (columns, y, y_edge) = map(_seriate, _adjacencies(pair))
+    # What a substitution saves over a deletion and an insertion.
+    saving = 2 - np.square(x[:, None] - y) / 0.08 - (x_edge[:, None] != y_edge)
+    saving += (odds - odds.max(axis=1, keepdims=True))[np.ix_(rows, columns)] / 4
+    saving[odds[np.ix_(rows, columns)] == _CERTAIN] = _CERTAIN
+    best = np.zeros((pair.n + 1, pair.m + 1))
+    for i, row in enumerate(saving):
+        best[i + 1, 1:] = np.maximum.accumulate(np.maximum(best[i, 1:], best[i, :-1] + row))
+    preference = np.full(odds.shape, -1.0)
+    i, a = pair.n, pair.m
+    while i and a:
+        if best[i, a] == best[i - 1, a]:
+            i -= 1
+        elif best[i, a] == best[i, a - 1]:
+            a -= 1
+        else:
+            i, a = i - 1, a - 1
+            preference[rows[i], columns[a]] = 1
+    return preference
+
+
+def svd_step(data: np.ndarray, posterior: np.ndarray, model: np.ndarray) -> np.ndarray:
+    """Return ``data' @ posterior @ model`` with its non-zero singular values set to one.
+
+    Of all matrices with orthonormal rows or columns, this agrees best with the product.
+    """
+    left, values, right = np.linalg.svd(data.T @ posterior @ model, full_matrices=False)
+    kept = values > 1e-10 * values.max(initial=0)
+    return left[:, kept] @ right[kept]
+
+
+def svd(pair: Pair, odds: np.ndarray) -> np.ndarray:
+    """Alternate match posteriors and a singular value decomposition (Luo and Hancock)."""
+    # Each node supports itself, so that isolated nodes keep their measurements.
+    data, model = (matrix + np.eye(len(matrix)) for matrix in _adjacencies(pair))
+    sureness = np.log(0.9 / 0.1)  # of an edge being kept
+    seeded = np.where(abs(odds) < _CERTAIN, 0, odds)
+    best = hard = _rounded(odds)
+    most = -1.0
+    for _ in range(30):
+        support = _support(data, hard, model, pair.directed)
+        if (kept := (support * hard).sum()) > most:
+            best, most = hard, kept
+        posterior = softmax(sureness * support + odds, axis=1)
+        previous, hard = hard, _rounded(svd_step(data, posterior, model) + seeded)
+        if np.array_equal(hard, previous):
+            break
+    return best
+
+
+CLASSIC: dict[str, Callable[[Pair, np.ndarray], np.ndarray]] = {
+    method.__name__: method for method in (graduated, relaxation, seriation, svd, nearest)
+}
+
+
+def match_classic(pair: Pair, method: str, seeds: np.ndarray, registration: str) -> np.ndarray:
+    """Return the assignment that a paper's method prefers."""
+    odds = measurements(pair, seeds, registration)
+    preference = CLASSIC[method](pair, odds)
+    preference = np.where(abs(odds) < _CERTAIN, preference, odds * _CERTAIN)
+    assignment = linear_sum_assignment(preference, maximize=True)[1]
+    if method == "seriation":  # Its edit path deletes nodes.
+        assignment[preference[range(pair.n), assignment] < 0] = pair.m
+    return assignment
