@@ -1,7 +1,46 @@
 """scikit-learn estimators whose samples are graphs."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from .graph import Graph, as_graphs
+
+if TYPE_CHECKING:
+    from .submersion import SubmersionEmbedder, SubmersionNeighbors
+    from .supergraph import (
+        GraphOutlierDetector,
+        Supergraph,
+        SupergraphClassifier,
+        SupergraphMixture,
+        TreeUnionMixture,
+    )
 
 __version__ = "0.1.0"
 
-__all__ = ["Graph", "as_graphs"]
+__all__ = [
+    "Graph",
+    "GraphOutlierDetector",
+    "SubmersionEmbedder",
+    "SubmersionNeighbors",
+    "Supergraph",
+    "SupergraphClassifier",
+    "SupergraphMixture",
+    "TreeUnionMixture",
+    "as_graphs",
+]
+
+_PACKAGES = ("datasets", "features", "inspection", "matching", "plot", "preprocessing")
+
+
+def __getattr__(name: str) -> Any:
+    """Import a package when it is first used, so that no one pays for them all."""
+    if name in _PACKAGES:
+        return import_module(f".{name}", __name__)
+    if name in __all__:
+        home = ".submersion" if name.startswith("Submersion") else ".supergraph"
+        return getattr(import_module(home, __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_PACKAGES]

@@ -2,6 +2,15 @@
 
 from ._classifier import SupergraphClassifier
 from ._mixture import SupergraphMixture
+from ._outliers import GraphOutlierDetector
 from ._supergraph import Supergraph
+from ._trees import TreeUnion, TreeUnionMixture
 
-__all__ = ["Supergraph", "SupergraphClassifier", "SupergraphMixture"]
+__all__ = [
+    "GraphOutlierDetector",
+    "Supergraph",
+    "SupergraphClassifier",
+    "SupergraphMixture",
+    "TreeUnion",
+    "TreeUnionMixture",
+]

@@ -1,0 +1,263 @@
+"""A union of rooted trees: aligning trees to it, growing it and pruning it.
+
+Trees and unions are held as ancestry matrices: ``above[u, v]`` says that `u` is a
+proper ancestor of `v`. Removing a node, whose children then hang from its parent, is
+taking a submatrix.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csgraph
+from scipy.special import entr
+
+from ..graph import Graph, Schema, pack, split_nodes
+from ..matching._engine import align, prepare_data, prepare_models
+
+# Nats charged, during the search, for a pair whose ancestry a map breaks.
+_CLASH_COST = 3.0
+# Nats offered for keeping a parent as the parent, which guides the search.
+_PARENT_BONUS = 0.25
+_MAX_ROUNDS = 5
+
+
+class Tree(NamedTuple):
+    """A rooted tree."""
+
+    above: np.ndarray  # (n, n)
+    labels: np.ndarray  # (n, n_labels), an indicator for each category of each column
+
+
+class Background(NamedTuple):
+    """The code for a node that no union node accounts for."""
+
+    node_cost: float  # nats to say that it exists, and where
+    label_probability: np.ndarray  # (n_labels,)
+
+
+class Union(NamedTuple):
+    """A tree from which each member arises by removing nodes."""
+
+    above: np.ndarray  # (m, m)
+    node_count: np.ndarray  # (m,)
+    label_count: np.ndarray  # (m, n_labels)
+    n_trees: int
+
+    @property
+    def node_probability(self) -> np.ndarray:
+        """Each node's smoothed frequency."""
+        return (self.node_count + 0.5) / (self.n_trees + 1)
+
+    def label_probability(self, background: Background) -> np.ndarray:
+        """Each node's label frequencies, smoothed towards the background."""
+        smoothed = self.label_count + background.label_probability
+        return smoothed / (self.node_count[:, None] + 1)
+
+    def code_length(self, background: Background) -> float:
+        """Nats for the shape and for a probability at each node."""
+        return len(self.above) * (background.node_cost + np.log(self.n_trees) / 2)
+
+
+def parents(above: np.ndarray) -> np.ndarray:
+    """Each node's deepest ancestor, or -1 for a root."""
+    depth = above.sum(axis=0)
+    if not len(depth):
+        return depth
+    return np.where(depth > 0, (above * (depth[:, None] + 1)).argmax(axis=0), -1)
+
+
+def _ancestry(graph: Graph, name: str) -> np.ndarray:
+    n = graph.n_nodes
+    above = np.zeros((n, n), dtype=bool)
+    if not n:
+        return above
+    root = 0
+    if graph.directed:
+        out_degree = np.diff(graph.adjacency.indptr)
+        in_degree = np.bincount(graph.adjacency.indices, minlength=n)
+        if in_degree.max() > 1 and out_degree.max() > 1:
+            raise ValueError(
+                f"{name} is not a rooted tree: its edges must all point away from "
+                "the root, or all towards it."
+            )
+        root = (in_degree if in_degree.max() <= 1 else out_degree).argmin()
+    order, parent = csgraph.breadth_first_order(graph.adjacency, root, directed=False)
+    if len(order) < n or graph.n_edges != n - 1:
+        raise ValueError(
+            f"{name} is not a tree: it has {n} nodes, {len(order)} of them joined to "
+            f"the root, and {graph.n_edges} edges. Use SupergraphMixture for graphs."
+        )
+    for node in order[1:]:
+        above[:, node] = above[:, parent[node]]
+        above[parent[node], node] = True
+    return above
+
+
+def read_trees(graphs: Sequence[Graph], schema: Schema) -> list[Tree]:
+    """Root each graph: by its direction, or else at its first node."""
+    packed = pack(graphs, schema)
+    indicators = np.hstack(
+        [np.zeros((len(packed.labels), 0))]
+        + [
+            codes[:, None] == np.arange(len(known))
+            for codes, known in zip(
+                packed.labels.T, schema.label_categories, strict=True
+            )
+        ]
+    )
+    labels = split_nodes(indicators, packed.offsets)
+    return [Tree(_ancestry(g, f"X[{i}]"), labels[i]) for i, g in enumerate(graphs)]
+
+
+def _relations(above: np.ndarray) -> np.ndarray:
+    """Ancestry and parenthood, as two channels of shape (2, n, n)."""
+    return np.stack([above, np.arange(len(above))[:, None] == parents(above)])
+
+
+def _search(
+    trees: Sequence[Tree], union: Union, gains: Sequence[np.ndarray]
+) -> list[np.ndarray]:
+    """Maps that take root to root and keep ancestry nearly everywhere."""
+    offsets = np.cumsum([0, *(len(tree.above) for tree in trees)])
+    arcs = [np.argwhere(tree.above) for tree in trees]
+    data = prepare_data(
+        offsets,
+        *np.concatenate([a + at for a, at in zip(arcs, offsets, strict=False)]).T,
+        np.concatenate([_relations(tree.above)[:, tree.above].T for tree in trees]),
+        directed=True,
+        attributes=np.concatenate([tree.labels for tree in trees]),
+    )
+    above, is_parent = _relations(union.above)
+    model = prepare_models(
+        [len(above)],
+        [[_CLASH_COST * (2.0 * above - 1), _PARENT_BONUS * is_parent]],
+        [-_CLASH_COST * above],
+        [above * union.node_probability],
+        directed=True,
+    )
+    is_root = np.concatenate([~tree.above.any(axis=0) for tree in trees])
+    found = align(
+        data,
+        model,
+        [(index, 0) for index in range(len(trees))],
+        np.concatenate([gain.ravel() for gain in gains]),
+        effort="full",
+        seeds=np.where(is_root, above.sum(axis=0).argmin(), -1),
+    )
+    return split_nodes(found.assignment, offsets)
+
+
+def _repair(tree: Tree, union: Union, slots: np.ndarray, gain: np.ndarray) -> None:
+    """Unmatch nodes until ancestry is kept exactly, then match what still fits."""
+    while True:
+        nodes = np.flatnonzero(slots >= 0)
+        images = slots[nodes]
+        # clashes[u, a]: the matched nodes that relate to u otherwise than to a.
+        clashes = np.zeros(gain.shape)
+        for ours, theirs in (tree.above, union.above), (tree.above.T, union.above.T):
+            left, right = ours[:, nodes].astype(float), theirs[:, images].astype(float)
+            clashes += left @ (1 - right).T + (1 - left) @ right.T
+        if (own := clashes[nodes, images]).any():
+            slots[nodes[own.argmax()]] = -1
+            continue
+        free = np.where(clashes == 0, gain, 0)
+        free[nodes] = free[:, images] = 0
+        if free.max() <= 0:
+            return
+        node, image = np.unravel_index(free.argmax(), free.shape)
+        slots[node] = image
+
+
+def align_trees(
+    trees: Sequence[Tree], union: Union, background: Background
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each tree's ancestry-keeping map into the union, and its log-likelihood."""
+    present, log_label = union.node_probability, np.log(background.label_probability)
+    node_gain = np.log(present / (1 - present)) + background.node_cost
+    label_gain = np.log(union.label_probability(background)) - log_label
+    gains = [node_gain + tree.labels @ label_gain.T for tree in trees]
+    maps = [np.full(len(tree.above), -1) for tree in trees]
+    if filled := [i for i, gain in enumerate(gains) if gain.size]:
+        found = _search([trees[i] for i in filled], union, [gains[i] for i in filled])
+        for i, slots in zip(filled, found, strict=True):
+            maps[i][:] = slots
+            _repair(trees[i], union, maps[i], gains[i])
+    scores = [
+        gain[slots >= 0, slots[slots >= 0]].sum()
+        + (tree.labels @ log_label - background.node_cost).sum()
+        for tree, gain, slots in zip(trees, gains, maps, strict=True)
+    ]
+    return maps, np.log1p(-present).sum() + np.array(scores)
+
+
+def _graft(tree: Tree, above: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    """Give the union a node for each unmatched node that leaves it a tree.
+
+    `slots` is filled in; the new ancestry matrix is returned.
+    """
+    top_down = np.argsort(tree.above.sum(axis=0), kind="stable")
+    for node in top_down[slots[top_down] < 0]:
+        placed = slots >= 0
+        within = above | np.eye(len(above), dtype=bool)
+        below = slots[placed & tree.above[node]]
+        others = slots[placed & ~tree.above[node]]
+        # The new node adopts the largest subtrees that hold only its own descendants.
+        tops = within[:, below].any(axis=1) & ~within[:, others].any(axis=1)
+        adopted = within[tops].any(axis=0)
+        if adopted.any():
+            hosts = np.unique(parents(above)[tops & ~above[tops].any(axis=0)])
+        else:
+            hosts = slots[placed & tree.above[:, node]]
+            hosts = hosts[above.sum(axis=0)[hosts].argsort()[-1:]]
+        if len(hosts) > 1:
+            continue
+        slots[node] = len(above)
+        above = np.pad(above, (0, 1))
+        above[:-1, -1] = within[:, hosts].any(axis=1)
+        above[-1, :-1] = adopted
+    return above
+
+
+def _count(
+    above: np.ndarray, trees: Sequence[Tree], maps: Sequence[np.ndarray]
+) -> Union:
+    slots = np.concatenate(maps)
+    matched = slots >= 0
+    label_count = np.zeros((len(above), trees[0].labels.shape[1]))
+    labels = np.concatenate([tree.labels for tree in trees])
+    np.add.at(label_count, slots[matched], labels[matched])
+    node_count = np.bincount(slots[matched], minlength=len(above))
+    return Union(above, node_count, label_count, len(trees))
+
+
+def _pruned(union: Union, background: Background) -> Union:
+    """Without the nodes that cost more nats than they save."""
+    share = union.node_count / union.n_trees
+    cost = union.n_trees * (entr(share) + entr(1 - share)) + np.log(union.n_trees) / 2
+    keep = (union.node_count - 1) * background.node_cost >= cost
+    keep |= ~union.above.any(axis=0)
+    return Union(
+        union.above[np.ix_(keep, keep)],
+        union.node_count[keep],
+        union.label_count[keep],
+        union.n_trees,
+    )
+
+
+def merge_trees(trees: Sequence[Tree], background: Background, n_grown: int) -> Union:
+    """Grow a union from the first `n_grown` trees, and refine it on all of them."""
+    trees_grown = sorted(trees[:n_grown], key=lambda tree: -len(tree.above))
+    maps = [np.arange(len(trees_grown[0].above))]
+    union = _count(trees_grown[0].above, trees_grown[:1], maps)
+    for tree in trees_grown[1:]:
+        maps += align_trees([tree], union, background)[0]
+        above = _graft(tree, union.above, maps[-1])
+        union = _count(above, trees_grown[: len(maps)], maps)
+    for _ in range(_MAX_ROUNDS):
+        before = union.node_count
+        maps, _ = align_trees(trees, union, background)
+        union = _pruned(_count(union.above, trees, maps), background)
+        if np.array_equal(before, union.node_count):
+            break
+    return union
