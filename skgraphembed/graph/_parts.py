@@ -12,7 +12,10 @@ _SYMMETRY_TOLERANCE = 1e-6
 
 @lru_cache(maxsize=256)
 def _csr_fields(n_nodes: int) -> dict[str, Any]:
-    return vars(sparse.csr_array((n_nodes, n_nodes)))
+    template = sparse.csr_array((n_nodes, n_nodes))
+    # Otherwise scipy notes this on first use, which would change the graph's hash.
+    template.has_canonical_format = True
+    return vars(template)
 
 
 def make_csr(weights: np.ndarray, indices: np.ndarray, indptr: np.ndarray) -> Any:

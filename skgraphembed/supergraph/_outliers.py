@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils import Estimator, atomic, check_number, map_chunks
-from ..graph import Graph, object_array, read_graphs
+from ..graph import Graph, object_array, read_graphs, with_parts
 from ._supergraph import Supergraph
 
 _N_FOLDS = 5
@@ -141,7 +141,9 @@ class GraphOutlierDetector(OutlierMixin, Estimator):
             "contamination", self.contamination, low=0, high=0.5, exclusive=True
         )
         listed, self.schema_ = read_graphs(X)
-        graphs, sizes = object_array(listed), _sizes(listed)
+        # Every fold must know of direction, even if only one graph has it.
+        directed, sizes = self.schema_.directed, _sizes(listed)
+        graphs = object_array(with_parts(graph, directed=directed) for graph in listed)
         if len(graphs) < 2:
             raise ValueError(
                 "X has 1 graph, and at least 2 are needed to hold one out."
@@ -154,13 +156,14 @@ class GraphOutlierDetector(OutlierMixin, Estimator):
             raise TypeError(f"estimator must have score_samples; got {density!r}.")
         self.estimator_ = clone(density).fit(graphs)
 
-        order = rng.permutation(len(graphs))
+        order = np.lexsort([rng.permutation(len(graphs)), sizes])
+        folds = [order[k::_N_FOLDS] for k in range(min(_N_FOLDS, len(graphs)))]
         with warnings.catch_warnings():
             # A label that only one fold has is no news to the caller.
             warnings.filterwarnings("ignore", message=".* were not seen in fit")
             held_out = map_chunks(
                 _held_out_scores,
-                np.array_split(order, min(_N_FOLDS, len(graphs))),
+                folds,
                 density,
                 graphs,
                 chunk_size=1,
@@ -168,7 +171,7 @@ class GraphOutlierDetector(OutlierMixin, Estimator):
                 verbose=self.verbose,
                 label="Folds",
             )
-        scores = np.concatenate(held_out)[order.argsort()]
+        scores = np.concatenate(held_out)[np.concatenate(folds).argsort()]
         self._trend = fit_size_trend(scores, sizes)
         self.training_scores_ = self._trend.adjust(scores, sizes)
         self.offset_ = float(np.quantile(self.training_scores_, self.contamination))

@@ -6,6 +6,7 @@ taking a submatrix.
 """
 
 from collections.abc import Sequence
+from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
@@ -23,10 +24,11 @@ _MAX_ROUNDS = 5
 
 
 class Tree(NamedTuple):
-    """A rooted tree."""
+    """A rooted tree, with its nodes in a canonical order that starts at the root."""
 
     above: np.ndarray  # (n, n)
     labels: np.ndarray  # (n, n_labels), an indicator for each category of each column
+    rank: np.ndarray  # (n,), where each of the caller's nodes went
 
 
 class Background(NamedTuple):
@@ -94,6 +96,21 @@ def _ancestry(graph: Graph, name: str) -> np.ndarray:
     return above
 
 
+def _canonical(above: np.ndarray, labels: np.ndarray) -> Tree:
+    """Order the nodes level by level, and siblings by a digest of their subtrees."""
+    parent = parents(above)
+    children = [np.flatnonzero(parent == node).tolist() for node in range(len(above))]
+    code = [b""] * len(above)
+    for node in np.argsort(-above.sum(axis=0)):
+        children[node].sort(key=code.__getitem__)
+        inside = b"".join(code[child] for child in children[node])
+        code[node] = blake2b(labels[node].tobytes() + inside).digest()
+    order = np.flatnonzero(parent < 0).tolist()
+    for node in order:
+        order += children[node]
+    return Tree(above[np.ix_(order, order)], labels[order], np.argsort(order))
+
+
 def read_trees(graphs: Sequence[Graph], schema: Schema) -> list[Tree]:
     """Root each graph: by its direction, or else at its first node."""
     packed = pack(graphs, schema)
@@ -107,7 +124,9 @@ def read_trees(graphs: Sequence[Graph], schema: Schema) -> list[Tree]:
         ]
     )
     labels = split_nodes(indicators, packed.offsets)
-    return [Tree(_ancestry(g, f"X[{i}]"), labels[i]) for i, g in enumerate(graphs)]
+    return [
+        _canonical(_ancestry(g, f"X[{i}]"), labels[i]) for i, g in enumerate(graphs)
+    ]
 
 
 def _relations(above: np.ndarray) -> np.ndarray:
@@ -196,8 +215,7 @@ def _graft(tree: Tree, above: np.ndarray, slots: np.ndarray) -> np.ndarray:
 
     `slots` is filled in; the new ancestry matrix is returned.
     """
-    top_down = np.argsort(tree.above.sum(axis=0), kind="stable")
-    for node in top_down[slots[top_down] < 0]:
+    for node in np.flatnonzero(slots < 0):
         placed = slots >= 0
         within = above | np.eye(len(above), dtype=bool)
         below = slots[placed & tree.above[node]]

@@ -105,6 +105,7 @@ class TreeUnion:
         """
         graphs, trees, _ = _read(X, self.schema_, self._max_nodes)
         maps, scores = _align_all(trees, self._union, self._background, None)
+        maps = [slots[tree.rank] for tree, slots in zip(trees, maps, strict=True)]
         confidence = np.append(self.node_probability_, 0)
         return [
             Matching.from_assignment(

@@ -1,0 +1,209 @@
+"""What scikit-learn expects of an estimator, for every estimator, on graphs."""
+
+import copy
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import clone, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
+
+from skgraphembed import Graph, SubmersionEmbedder, as_graphs
+from tests.contract.registry import (
+    ESTIMATORS,
+    METHODS,
+    N_SAMPLES,
+    ON_IMAGES,
+    assert_same,
+    column,
+    fitted,
+    make,
+    outputs,
+    plain,
+    samples,
+)
+
+every = pytest.mark.parametrize("name", ESTIMATORS)
+CLASSIFIERS = [name for name in ESTIMATORS if is_classifier(make(name))]
+TRANSFORMERS = [name for name in ESTIMATORS if hasattr(make(name), "transform")]
+
+
+def having(parameter):
+    names = [name for name in ESTIMATORS if parameter in make(name).get_params(False)]
+    return pytest.mark.parametrize("name", names)
+
+
+def returns_graphs(name):
+    return isinstance(fitted(name).transform(samples(name)[0][:1])[0], Graph)
+
+
+def mean_score(model, X, y):
+    return model.score_samples(X).mean()
+
+
+def test_the_suite_finds_the_estimators():
+    assert {"SubmersionEmbedder", "Supergraph", "Codebook"} | ON_IMAGES < set(
+        ESTIMATORS
+    )
+
+
+@every
+def test_parameters_follow_the_conventions(name):
+    for check in (
+        estimator_checks.check_parameters_default_constructible,
+        estimator_checks.check_no_attributes_set_in_init,
+        estimator_checks.check_get_params_invariance,
+        estimator_checks.check_set_params,
+    ):
+        check(name, ESTIMATORS[name]())
+    assert repr(clone(fitted(name))) == repr(make(name))
+
+
+@every
+def test_an_unfitted_estimator_says_so(name):
+    for method in METHODS:
+        if hasattr(make(name), method):
+            with pytest.raises(NotFittedError):
+                getattr(make(name), method)(samples(name)[0])
+
+
+@every
+def test_every_parameter_is_checked(name):
+    X, y = samples(name)
+    for parameter in set(make(name).get_params(False)) - {"verbose", "n_jobs"}:
+        with pytest.raises((ValueError, TypeError), match=f"{parameter}|seed"):
+            make(name).set_params(**{parameter: np.nan}).fit(X, y)
+
+
+@every
+def test_a_refit_repeats_the_first_and_changes_no_input(name):
+    X, y = samples(name)
+    X = X if name in ON_IMAGES else as_graphs(X)
+    before = joblib.hash(copy.deepcopy(X))
+    estimator = make(name).fit(*samples(name, seed=1)).fit(X, y)
+    state = joblib.hash(estimator)
+    assert_same(outputs(estimator, X), outputs(fitted(name), samples(name)[0]))
+    assert joblib.hash(copy.deepcopy(X)) == before
+    assert joblib.hash(estimator) == state
+
+
+@every
+def test_a_result_does_not_depend_on_its_batch(name):
+    X = samples(name, seed=1)[0][:5]
+    together = outputs(fitted(name), X)
+    assert_same([outputs(fitted(name), [x])[0] for x in X], together, 1e-9)
+    assert_same(outputs(fitted(name), X[::-1])[::-1], together, 1e-9)
+
+
+@having("n_jobs")
+def test_workers_and_progress_bars_change_nothing(name, capsys):
+    X, y = samples(name)
+    expected = outputs(fitted(name), X)
+    assert capsys.readouterr().err == ""
+    assert_same(outputs(make(name, n_jobs=2, verbose=1).fit(X, y), X), expected)
+    assert "%|" in capsys.readouterr().err
+
+
+@every
+def test_one_model_serves_several_threads(name):
+    batches = [samples(name, seed)[0][:4] for seed in range(4)]
+    model = fitted(name)
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda X: outputs(model, X), batches))
+    for X, result in zip(batches, results, strict=True):
+        assert_same(result, outputs(model, X))
+
+
+@pytest.mark.parametrize("name", TRANSFORMERS)
+def test_fit_transform_is_fit_then_transform_even_for_a_generator(name):
+    X, y = samples(name)
+    expected = plain(fitted(name).transform(X))
+    assert_same(plain(make(name).fit_transform(iter(X), y)), expected, 1e-9)
+
+
+@pytest.mark.parametrize("name", TRANSFORMERS)
+def test_set_output_gives_named_columns_for_tables_only(name):
+    X = samples(name)[0][:3]
+    expected = fitted(name).transform(X)
+    step = copy.deepcopy(fitted(name)).set_output(transform="pandas")
+    if sparse.issparse(expected):
+        assert len(step.get_feature_names_out()) == expected.shape[1]
+    elif returns_graphs(name):
+        assert_same(plain(step.transform(X)), plain(expected))
+    else:
+        table = step.transform(X)
+        assert isinstance(table, pd.DataFrame)
+        assert_array_equal(table.columns, step.get_feature_names_out())
+        assert_array_equal(table, expected)
+
+
+@every
+def test_a_grid_search_in_two_processes_pickles(name):
+    X, y = samples(name)
+    steps, scoring = [make(name)], None
+    if name not in CLASSIFIERS and name in TRANSFORMERS:
+        steps.append(SubmersionEmbedder(max_iter=2, random_state=0))
+    elif name not in CLASSIFIERS:
+        scoring = mean_score
+    search = GridSearchCV(
+        make_pipeline(*steps),
+        {"verbose": [False]},
+        scoring=scoring,
+        cv=2,
+        n_jobs=2,
+        error_score="raise",
+    ).fit(X, y)
+    serial = clone(search).set_params(n_jobs=1, refit=False).fit(X, y)
+    assert search.best_score_ == pytest.approx(serial.best_score_, rel=1e-6)
+    assert_array_equal(pickle.loads(pickle.dumps(search)).predict(X), search.predict(X))
+
+
+@pytest.mark.parametrize("name", CLASSIFIERS)
+def test_probabilities_agree_with_predictions(name):
+    X, y = samples(name, seed=1)
+    model = fitted(name)
+    probability = model.predict_proba(X)
+    assert_allclose(probability.sum(axis=1), 1)
+    assert_array_equal(model.classes_[probability.argmax(axis=1)], model.predict(X))
+    assert model.score(X, y) == 1
+    if hasattr(model, "predict_log_proba"):
+        assert_allclose(np.exp(model.predict_log_proba(X)), probability, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", CLASSIFIERS)
+def test_classifiers_work_inside_meta_estimators(name):
+    X, y = samples(name)
+    pair = [("a", make(name)), ("b", make("SubmersionEmbedder"))]
+    assert np.mean(cross_val_predict(make(name), X, y, cv=2) == y) > 0.9
+    for model in (
+        CalibratedClassifierCV(make(name), cv=2),
+        VotingClassifier(pair, voting="soft"),
+        StackingClassifier(pair, cv=2),
+    ):
+        assert model.fit(X, y).score(X, y) > 0.9
+    bagging = BaggingClassifier(make(name), n_estimators=2, random_state=0)
+    assert bagging.fit(column(X), y).score(column(X), y) > 0.9
+
+
+def test_a_cached_pipeline_gives_data_frames(tmp_path):
+    X, y = samples("Codebook")
+    steps = [make("DistanceHistogram"), make("Codebook"), StandardScaler()]
+    pipeline = make_pipeline(*steps, LogisticRegression(), memory=str(tmp_path))
+    pipeline.set_output(transform="pandas")
+    X = as_graphs(X)
+    assert pipeline.fit(X, y).score(X, y) > 0.9
+    entries = len(list(tmp_path.rglob("output.pkl")))
+    assert pipeline.fit(X, y)[:-1].transform(X).shape == (N_SAMPLES, 6)
+    assert len(list(tmp_path.rglob("output.pkl"))) == entries
