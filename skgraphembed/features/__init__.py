@@ -1,5 +1,7 @@
 """Graphs to node vectors, and node vectors or images to tables."""
 
+from ._codebook import Codebook
+from ._fragments import ContourFragments
 from ._geometry import DistanceHistogram, NeighborDistances, ShapeContext
 from ._heat import HeatKernelEmbedding
 from ._image_histograms import OrientationHistogram, ProjectionHistogram
@@ -7,6 +9,8 @@ from ._neighborhood import NeighborhoodFeatures
 from ._subtrees import SubtreeHistogram
 
 __all__ = [
+    "Codebook",
+    "ContourFragments",
     "DistanceHistogram",
     "HeatKernelEmbedding",
     "NeighborDistances",

@@ -57,14 +57,14 @@ def _trace(
     return best_start, best_stop
 
 
-def _resample(contour: np.ndarray, n_points: int, step: float | None) -> np.ndarray:
-    """Evenly spaced points on a closed curve, from the farthest from its centre.
+def evenly_spaced(
+    curve: np.ndarray, n_points: int, step: float | None = None
+) -> np.ndarray:
+    """Evenly spaced points on a polygon, from the corner farthest from its centre.
 
-    Points are complex. Smoothing takes out the pixels' staircase, which would make
-    lengths depend on the angle at which the shape lies.
+    Points are complex, and the last of `curve` repeats the first. A `step` between the
+    points overrides their number.
     """
-    wrapped = np.concatenate([contour[-2:], contour, contour[:3]])
-    curve = np.convolve(wrapped, _SMOOTHING, "valid")
     sides = abs(curve[1:] - curve[:-1])
     arc = np.concatenate([[0], sides.cumsum()])
     centre = (curve[1:] + curve[:-1]) @ sides / (2 * arc[-1])
@@ -73,6 +73,12 @@ def _resample(contour: np.ndarray, n_points: int, step: float | None) -> np.ndar
     start = arc[abs(curve - centre).argmax()]
     stops = (start + np.arange(n_points) * (arc[-1] / n_points)) % arc[-1]
     return np.interp(stops, arc, curve)
+
+
+def _smoothed(contour: np.ndarray) -> np.ndarray:
+    """Close a contour, and take out the staircase that makes diagonals too long."""
+    wrapped = np.concatenate([contour[-2:], contour, contour[:3]])
+    return np.convolve(wrapped, _SMOOTHING, "valid")
 
 
 def _contour_graphs(
@@ -87,7 +93,7 @@ def _contour_graphs(
     contours = []
     for pixels, level, marks in zip(framed, thresholds(stack), seen, strict=True):
         start, stop = _trace(pixels, width + 2, level, marks, cracks)
-        contours.append(_resample(cracks[start:stop], n_points, step))
+        contours.append(evenly_spaced(_smoothed(cracks[start:stop]), n_points, step))
 
     offsets = np.cumsum([0, *map(len, contours)])
     nodes = np.arange(offsets[-1])
