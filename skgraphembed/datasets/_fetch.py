@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ..graph import object_array
 from ._files import MAX_BYTES, StrPath, deliver
 from ._images import load_images
 from ._tu import load_tu
@@ -229,7 +230,10 @@ def fetch_mpeg7(
     """
     address = mirror or _MPEG7_ADDRESS
     path = _fetch("MPEG7dataset.zip", address, data_home, download_if_missing)
-    return load_images(path, labels=r"^(.+)-\d+$", return_X_y=return_X_y)
+    shapes = load_images(path, labels=r"^(.+)-\d+$")
+    # In a few files the white has a tint.
+    grey = object_array(x if x.ndim == 2 else x.max(axis=2) for x in shapes.data)
+    return deliver(return_X_y, grey, shapes.target, filenames=shapes.filenames)
 
 
 def fetch_coil20(

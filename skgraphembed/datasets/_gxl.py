@@ -15,6 +15,7 @@ from ..graph import Record, Roles, graphs_from_records, object_array
 from ._files import MAX_BYTES, Files, StrPath, deliver, open_files
 
 _DECIMAL = re.compile(r"[-+]?(\d{1,20}(\.\d*)?|\.\d+)([eE][-+]?\d\d?)?")
+_JAVA_NAN = "\ufffd"  # how the writer of the IAM files spelt a missing number
 _MAX_DEPTH = 32
 
 
@@ -79,7 +80,7 @@ def _value(element: _Element) -> Any:
     text = "".join(element.text).strip()
     match element.tag:
         case "string" | "enum":
-            return text
+            return None if text == _JAVA_NAN else text
         case "bool" | "boolean" if text.lower() in ("true", "false"):
             return text.lower() == "true"
         case "int" | "integer" | "long" | "float" | "double":

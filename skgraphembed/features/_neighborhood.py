@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._utils import check_number, check_option, chunk_slices, jit, map_chunks
+from .._utils import check_number, check_option, chunk_slices, map_chunks
 from ..graph import (
     Graph,
     GraphTransformer,
@@ -16,49 +16,13 @@ from ..graph import (
     split_nodes,
     with_parts,
 )
+from ._cycles import count_cycles
+from ._subtrees import count_subtrees, look_up, subtree_names
 
 _CHUNK_GRAPHS = 128
-
-
-@jit
-def _sum_triangles(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    weights: np.ndarray,
-    marks: np.ndarray,
-    totals: np.ndarray,
-) -> None:
-    """Add the product of each triangle's weights to its nodes; edges are acyclic."""
-    for a in range(len(totals)):
-        for ab in range(indptr[a], indptr[a + 1]):
-            marks[indices[ab]] += weights[ab]
-        for ab in range(indptr[a], indptr[a + 1]):
-            b = indices[ab]
-            for bc in range(indptr[b], indptr[b + 1]):
-                c = indices[bc]
-                product = weights[ab] * weights[bc] * marks[c]
-                totals[a] += product
-                totals[b] += product
-                totals[c] += product
-        for ab in range(indptr[a], indptr[a + 1]):
-            marks[indices[ab]] = 0.0
-
-
-def _triangles(packed: Packed, rows: np.ndarray, directed: bool) -> np.ndarray:
-    """The triangles at each node, each counting the geometric mean of its weights."""
-    n_nodes, columns = len(packed.features), packed.indices
-    weights = np.cbrt(packed.weights)
-    if directed:
-        rows, columns = np.r_[rows, columns], np.r_[columns, rows]
-        order = np.argsort(rows, kind="stable")
-        rows, columns, weights = rows[order], columns[order], np.tile(weights, 2)[order]
-    # Pointing each edge at its busier end keeps hubs from costing quadratic time.
-    rank = np.bincount(rows, minlength=n_nodes) * n_nodes + np.arange(n_nodes)
-    up = np.flatnonzero(rank[rows] < rank[columns])
-    totals = np.zeros(n_nodes)
-    indptr = np.searchsorted(rows[up], np.arange(n_nodes + 1))
-    _sum_triangles(indptr, columns[up], weights[up], np.zeros(n_nodes), totals)
-    return totals
+_MAX_SURVEYED_GRAPHS = 4096
+_SUBTREE_DEPTH = 3
+_MIN_SUBTREE_GRAPHS = 3
 
 
 def _summer(pointers: np.ndarray) -> Any:
@@ -98,13 +62,13 @@ def _indicators(codes: np.ndarray, columns: list[np.ndarray]) -> list[np.ndarray
     ]
 
 
-def _distance_moments(packed: Packed, summer: Any) -> np.ndarray:
+def _distance_moments(packed: Packed) -> np.ndarray:
     """Where each node lies in its cloud of points, whatever the cloud's pose.
 
     The columns are the distance from the centroid, and the second and third moments
     of the cloud along the node's offset from it. All are in the positions' units.
     """
-    sizes = np.diff(packed.offsets)
+    sizes, summer = np.diff(packed.offsets), _summer(packed.offsets)
 
     def mean(values: np.ndarray) -> np.ndarray:
         return (summer @ values / np.maximum(sizes, 1)[:, None]).repeat(sizes, axis=0)
@@ -134,16 +98,62 @@ def _walk(packed: Packed, values: np.ndarray, n_hops: int) -> Iterable[np.ndarra
 class NeighborhoodFeatures(GraphTransformer):
     """Describe each node by itself, its surroundings and its whole graph.
 
+    A node's own vector holds its labels, one-hot; its features; its degree and the
+    short cycles through it; the labels of its edges; and the mean and spread of their
+    weights, features and lengths. Edges in and out are kept apart. Positions count
+    only through distances, so shifts, rotations and reflections change nothing.
+
+    That vector is followed by its mean over a random walk of each length up to
+    `n_hops`, and then by a description of the whole graph. The columns are not scaled.
+
+    Parameters
+    ----------
+    n_hops : int, default=2
+        The longest walk. A step follows an edge in proportion to its absolute weight.
+    context : bool, default=True
+        Whether each node also gets its graph's size; the mean, standard deviation and
+        maximum of the graph's own vectors; and its counts of common subtrees. Turn it
+        off to compare or cluster nodes across graphs.
+    n_subtrees : int, default=96
+        The most subtrees in the context: those of depth up to 3 that occur in the most
+        training graphs.
+    max_labels : int, default=32
+        The most columns that one column of labels may take. Past it, the commonest
+        labels keep a column each and the others share.
+    append : bool, default=False
+        Whether to keep the old features in front of the new ones, which hold them too.
+    n_jobs : int, optional
+        The number of joblib workers.
+    verbose : int, default=0
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    label_columns_, edge_label_columns_ : list of ndarray
+        For each column of labels, where each category lies in its one-hot block.
+    subtrees_ : ndarray of uint64
+        The hashes of the subtrees that are counted.
+    schema_ : Schema
+        What the training graphs carried.
+
     Examples
     --------
+    >>> from skgraphembed import Graph
     >>> from skgraphembed.features import NeighborhoodFeatures
+    >>> water = Graph([[0, 1, 1], [1, 0, 0], [1, 0, 0]], labels=["O", "H", "H"])
+    >>> (graph,) = NeighborhoodFeatures().fit_transform([water])
+    >>> graph.features[:, :3].round(2)  # is H, is O, log(1 + degree)
+    array([[0.  , 1.  , 1.1 ],
+           [1.  , 0.  , 0.69],
+           [1.  , 0.  , 0.69]])
     """
 
     def __init__(
         self,
-        n_hops: int = 3,
+        n_hops: int = 2,
         *,
         context: bool = True,
+        n_subtrees: int = 96,
         max_labels: int = 32,
         append: bool = False,
         n_jobs: int | None = None,
@@ -151,6 +161,7 @@ class NeighborhoodFeatures(GraphTransformer):
     ) -> None:
         self.n_hops = n_hops
         self.context = context
+        self.n_subtrees = n_subtrees
         self.max_labels = max_labels
         self.append = append
         self.n_jobs = n_jobs
@@ -158,22 +169,37 @@ class NeighborhoodFeatures(GraphTransformer):
 
     def _fit(self, samples: list[Graph]) -> None:
         check_number("n_hops", self.n_hops, integer=True, low=0)
+        check_number("n_subtrees", self.n_subtrees, integer=True, low=0)
         check_number("max_labels", self.max_labels, integer=True, low=1)
         check_option("context", self.context, (False, True))
         check_option("append", self.append, (False, True))
+        if len(samples) > _MAX_SURVEYED_GRAPHS:  # enough to tell what is common
+            order = np.random.RandomState(0).permutation(len(samples))
+            samples = [samples[i] for i in order[:_MAX_SURVEYED_GRAPHS]]
         schema = self.schema_
         categories = schema.label_categories + schema.edge_label_categories
         counts = [np.zeros(len(values), np.int64) for values in categories]
-        if any(len(values) > self.max_labels for values in categories):
-            for chunk in chunk_slices(len(samples), _CHUNK_GRAPHS):
-                packed = pack(samples[chunk], schema)
-                for count, codes in zip(
-                    counts, [*packed.labels.T, *packed.edge_labels.T], strict=True
-                ):
-                    np.add.at(count, codes, 1)
+        subtrees = [np.zeros(0, np.uint64)]
+        for chunk in chunk_slices(len(samples), _CHUNK_GRAPHS):
+            packed = pack(samples[chunk], schema)
+            codes = [*packed.labels.T, *packed.edge_labels.T]
+            for count, column in zip(counts, codes, strict=True):
+                count += np.bincount(column, minlength=len(count))
+            if self.context and self.n_subtrees and schema.has_edges:
+                subtrees.append(
+                    count_subtrees(packed, self._subtree_names(packed)).names
+                )
         columns = [_indicator_columns(count, self.max_labels) for count in counts]
         self.label_columns_ = columns[: len(schema.label_categories)]
         self.edge_label_columns_ = columns[len(schema.label_categories) :]
+
+        names, n_graphs = np.unique(np.concatenate(subtrees), return_counts=True)
+        common = np.flatnonzero(n_graphs >= _MIN_SUBTREE_GRAPHS)
+        common = common[np.argsort(-n_graphs[common], kind="stable")[: self.n_subtrees]]
+        self.subtrees_ = np.sort(names[common])
+
+    def _subtree_names(self, packed: Packed) -> np.ndarray:
+        return subtree_names(packed, _SUBTREE_DEPTH, self.schema_.directed, False)
 
     def _edge_blocks(self, packed: Packed) -> list[np.ndarray]:
         """What the edges that leave each node say of it."""
@@ -197,32 +223,52 @@ class NeighborhoodFeatures(GraphTransformer):
             blocks += [mean, summer @ deviations / np.maximum(degree, 1)]
         return blocks
 
+    def _context(self, packed: Packed, own: np.ndarray) -> np.ndarray:
+        """A row for each graph that has nodes."""
+        sizes = np.diff(packed.offsets)
+        starts, n_nodes = packed.offsets[:-1][sizes > 0], sizes[sizes > 0, None]
+        mean = np.add.reduceat(own, starts) / n_nodes
+        squares = np.square(own - mean.repeat(n_nodes[:, 0], axis=0))
+        counts = np.zeros((len(sizes), 2 + len(self.subtrees_)))
+        counts[:, 0], counts[:, 1] = sizes, np.diff(packed.indptr[packed.offsets])
+        if len(self.subtrees_):
+            columns, known = look_up(self.subtrees_, self._subtree_names(packed))
+            cells = packed.graph_of_node * counts.shape[1] + 2 + columns
+            counts += np.bincount(cells[known], minlength=counts.size).reshape(
+                counts.shape
+            )
+        return np.hstack(
+            [
+                mean,
+                np.sqrt(np.add.reduceat(squares, starts) / n_nodes),
+                np.maximum.reduceat(own, starts),
+                np.log1p(counts[sizes > 0]),
+            ]
+        )
+
     def _describe(self, packed: Packed) -> np.ndarray:
         """The vectors of all the nodes in `packed`, as one matrix."""
-        schema, sizes = self.schema_, np.diff(packed.offsets)
-        summer = _summer(packed.offsets)
-        sides = [packed] * schema.has_edges
+        schema = self.schema_
+        sides = [packed] if schema.has_edges else []
         if schema.has_edges and schema.directed:
             sides.append(_reversed(packed))
 
         blocks = [*_indicators(packed.labels, self.label_columns_), packed.features]
         if schema.n_dimensions:
-            blocks.append(_distance_moments(packed, summer))
+            blocks.append(_distance_moments(packed))
         for side in sides:
             blocks += self._edge_blocks(side)
         if sides:
-            triangles = _triangles(packed, packed.rows, schema.directed)
-            blocks.append(np.arcsinh(triangles)[:, None])
+            blocks.append(np.arcsinh(count_cycles(packed, schema.directed)))
         own = np.hstack(blocks, dtype=np.float64)
 
-        blocks = [own]
+        blocks = [packed.features, own] if self.append else [own]
         for side in sides:
             blocks += _walk(side, own, self.n_hops)
         if self.context:
-            mean = summer @ own / np.maximum(sizes, 1)[:, None]
-            size = np.log1p([sizes, np.diff(packed.indptr[packed.offsets])]).T
-            blocks.append(np.hstack([mean, size]).repeat(sizes, axis=0))
-        return np.hstack([packed.features] * self.append + blocks)
+            sizes = np.diff(packed.offsets)
+            blocks.append(self._context(packed, own).repeat(sizes[sizes > 0], axis=0))
+        return np.hstack(blocks)
 
     def _transform_chunk(self, graphs: list[Graph]) -> list[Graph]:
         packed = pack(graphs, self.schema_)

@@ -1,7 +1,6 @@
 """Weisfeiler-Lehman subtree counts."""
 
-from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +12,14 @@ from ..graph import Graph, Packed, Schema, pack, read_graphs
 
 _CHUNK_GRAPHS = 256
 _MAX_WEIGHT_VALUES = 16
+
+
+class Terms(NamedTuple):
+    """The distinct subtrees of each graph, laid end to end."""
+
+    sizes: np.ndarray  # (n_graphs,)
+    names: np.ndarray  # (n_terms,)
+    counts: np.ndarray  # (n_terms,)
 
 
 def _mix(words: np.ndarray) -> np.ndarray:
@@ -33,10 +40,10 @@ def _hash_rows(codes: np.ndarray, salt: int) -> np.ndarray:
     return hashes
 
 
-def _subtrees(
-    packed: Packed, n_iter: int, directed: bool, weighted: bool
-) -> Iterator[np.ndarray]:
-    """A 64-bit name for the subtree at each node, for each depth from 0."""
+def subtree_names(
+    packed: Packed, depth: int, directed: bool, weighted: bool
+) -> np.ndarray:
+    """A 64-bit name for the subtree at each node; shape (depth + 1, n_nodes)."""
     rows, columns = packed.rows, packed.indices
     codes = [packed.edge_labels, (rows == columns)[:, None]]
     if weighted:
@@ -46,36 +53,54 @@ def _subtrees(
     if directed:
         rows, columns = np.r_[rows, columns], np.r_[columns, rows]
         edges = np.r_[edges, _mix(edges)]
-    names = _hash_rows(packed.labels, salt=2)
-    yield names
-    for _ in range(n_iter):
+    names = [_hash_rows(packed.labels, salt=2)]
+    for _ in range(depth):
         # A sum of scrambled names ignores their order, and so needs no sorting.
-        totals = _mix(names)
-        np.add.at(totals, rows, _mix(names[columns] ^ edges))
-        names = _mix(totals)
-        yield names
+        totals = names[-1].copy()
+        np.add.at(totals, rows, _mix(names[-1][columns] ^ edges))
+        names.append(_mix(totals))
+    return np.array(names)
 
 
-def _count(
-    graphs: list[Graph], schema: Schema, n_iter: int, weighted: bool, unary: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The number of terms in each graph; then their names and counts, end to end."""
-    packed = pack(graphs, schema)
-    names = np.concatenate(list(_subtrees(packed, n_iter, schema.directed, weighted)))
-    owner = np.tile(packed.graph_of_node.astype(np.uint16), n_iter + 1)
-    order = np.argsort(names)
-    order = order[np.argsort(owner[order], kind="stable")]
-    names, owner = names[order], owner[order]
+def count_subtrees(packed: Packed, names: np.ndarray) -> Terms:
+    """Count each name in each graph; a chunk must have under 65,536 graphs."""
+    owner = np.tile(packed.graph_of_node.astype(np.uint16), len(names))
+    order = np.argsort(names, axis=None)
+    order = order[np.argsort(owner[order], kind="stable")]  # a radix sort
+    names, owner = names.ravel()[order], owner[order]
     first = np.ones(len(names), dtype=bool)
     first[1:] = (names[1:] != names[:-1]) | (owner[1:] != owner[:-1])
     starts = np.flatnonzero(first)
-    counts = np.diff(starts, append=len(names))
-    if unary:
-        occurrence = np.arange(len(names)) - starts.repeat(counts)
-        names = _mix(names + occurrence.view(np.uint64))
-        return np.bincount(owner, minlength=len(graphs)), names, np.ones(len(names))
-    sizes = np.bincount(owner[starts], minlength=len(graphs))
-    return sizes, names[starts], counts.astype(np.float64)
+    sizes = np.bincount(owner[starts], minlength=len(packed.offsets) - 1)
+    return Terms(sizes, names[starts], np.diff(starts, append=len(names)))
+
+
+def look_up(vocabulary: np.ndarray, names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each name's place in a sorted vocabulary, and whether it is really there."""
+    places = np.searchsorted(vocabulary, names)
+    return places, vocabulary.take(places, mode="clip") == names
+
+
+def _chunk_terms(
+    graphs: list[Graph], schema: Schema, depth: int, weighted: bool, unary: bool
+) -> Terms:
+    packed = pack(graphs, schema)
+    names = subtree_names(packed, depth, schema.directed, weighted)
+    terms = count_subtrees(packed, names)
+    if not unary:
+        return terms
+    starts = terms.counts.cumsum() - terms.counts
+    occurrence = np.arange(names.size) - starts.repeat(terms.counts)
+    return Terms(
+        np.diff(packed.offsets) * len(names),
+        _mix(terms.names.repeat(terms.counts) + occurrence.view(np.uint64)),
+        np.ones_like(occurrence),
+    )
+
+
+def _has_few_weights(graphs: list[Graph]) -> bool:
+    weights = np.concatenate([graph.adjacency.data for graph in graphs], dtype="f4")
+    return len(np.unique(weights)) <= _MAX_WEIGHT_VALUES
 
 
 class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
@@ -121,7 +146,8 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
     --------
     >>> import networkx as nx
     >>> from skgraphembed.features import SubtreeHistogram
-    >>> counts = SubtreeHistogram(1).fit_transform([nx.path_graph(3), nx.cycle_graph(4)])
+    >>> graphs = [nx.path_graph(3), nx.cycle_graph(4)]
+    >>> counts = SubtreeHistogram(1).fit_transform(graphs)
     >>> (counts @ counts.T).toarray()
     array([[14., 16.],
            [16., 32.]])
@@ -148,9 +174,9 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
     def _n_features_out(self) -> int:
         return len(self.vocabulary_)
 
-    def _terms(self, graphs: list[Graph]) -> list[np.ndarray]:
+    def _terms(self, graphs: list[Graph]) -> Terms:
         chunks = map_chunks(
-            _count,
+            _chunk_terms,
             graphs,
             self.schema_,
             self.n_iter,
@@ -161,23 +187,22 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
             verbose=self.verbose,
             label=type(self).__name__,
         )
-        return [np.concatenate(arrays) for arrays in zip(*chunks, strict=True)]
+        return Terms(*map(np.concatenate, zip(*chunks, strict=True)))
 
-    def _table(self, sizes: np.ndarray, names: np.ndarray, counts: np.ndarray) -> Any:
-        rows = np.arange(len(sizes)).repeat(sizes)
+    def _table(self, terms: Terms) -> Any:
+        rows = np.arange(len(terms.sizes)).repeat(terms.sizes)
+        values = terms.counts.astype(np.float64)
         if self.normalize:
-            counts = counts / np.sqrt(np.bincount(rows, counts**2))[rows]
-        # Sorted queries walk through the vocabulary once, instead of jumping about.
-        order = np.argsort(names)
-        columns = np.empty(len(names), np.int32)
-        columns[order] = np.searchsorted(self.vocabulary_, names[order])
-        known = self.vocabulary_.take(columns, mode="clip") == names
+            values /= np.sqrt(np.bincount(rows, values**2))[rows]
+        # Sorted names walk through the vocabulary once, and give sorted rows.
+        order = np.argsort(terms.names)
+        columns, known = look_up(self.vocabulary_, terms.names[order])
         return sparse.csr_matrix(
-            (counts[known], (rows[known], columns[known])),
-            shape=(len(sizes), len(self.vocabulary_)),
+            (values[order[known]], (rows[order[known]], columns[known])),
+            shape=(len(terms.sizes), len(self.vocabulary_)),
         )
 
-    def _fit(self, X: Any) -> list[np.ndarray]:
+    def _fit(self, X: Any) -> Terms:
         check_number("n_iter", self.n_iter, integer=True, low=0)
         check_number("min_graphs", self.min_graphs, integer=True, low=1)
         check_option("encoding", self.encoding, ("count", "unary"))
@@ -185,7 +210,7 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         graphs, self.schema_ = read_graphs(X)
         self.weighted_ = self.schema_.weighted and _has_few_weights(graphs)
         terms = self._terms(graphs)
-        names, n_graphs = np.unique(terms[1], return_counts=True)
+        names, n_graphs = np.unique(terms.names, return_counts=True)
         self.vocabulary_ = names[n_graphs >= self.min_graphs]
         if not len(self.vocabulary_):
             raise ValueError(
@@ -227,7 +252,7 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
             The counts.
         """
         check_is_fitted(self)
-        return self._table(*self._terms(read_graphs(X, schema=self.schema_)[0]))
+        return self._table(self._terms(read_graphs(X, schema=self.schema_)[0]))
 
     @atomic
     def fit_transform(self, X: Any, y: Any = None) -> Any:
@@ -245,9 +270,4 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         csr_matrix of shape (n_graphs, n_columns)
             The same as ``fit(X).transform(X)``.
         """
-        return self._table(*self._fit(X))
-
-
-def _has_few_weights(graphs: list[Graph]) -> bool:
-    weights = np.concatenate([graph.adjacency.data for graph in graphs], dtype="f4")
-    return len(np.unique(weights)) <= _MAX_WEIGHT_VALUES
+        return self._table(self._fit(X))
