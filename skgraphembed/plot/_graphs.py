@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
-from sklearn.utils.validation import check_is_fitted
 
 from .._utils import check_number, require
 from ..graph import Graph, read_graphs
@@ -198,7 +197,7 @@ def plot_supergraph(supergraph: Any, *, threshold: float = 0.1, ax: Any = None) 
 
     Parameters
     ----------
-    supergraph : Supergraph
+    supergraph : Supergraph or TreeUnion
         A fitted model, such as one of a classifier's ``supergraphs_``.
     threshold : float, default=0.1
         Nodes and edges that occur less often than this are left out.
@@ -217,7 +216,11 @@ def plot_supergraph(supergraph: Any, *, threshold: float = 0.1, ax: Any = None) 
     >>> from skgraphembed.plot import plot_supergraph
     >>> ax = plot_supergraph(Supergraph().fit([nx.cycle_graph(5), nx.path_graph(5)]))
     """
-    check_is_fitted(supergraph)
+    if not hasattr(supergraph, "edge_probability_"):
+        raise TypeError(
+            "supergraph must be a fitted Supergraph, or one of a model's supergraphs_; "
+            f"got {supergraph!r}."
+        )
     check_number("threshold", threshold, low=0, high=1)
     shown = np.flatnonzero(supergraph.node_probability_ >= threshold)
     nodes = supergraph.node_probability_[shown]
