@@ -8,26 +8,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._utils import jit
+from ._banks import DataBank, ModelBank
 from ._geometry import FORBIDDEN, fill_table
+
+
+_MARGIN = np.float32(24)  # Maps this many nats behind the best are dropped.
 
 
 @jit
 def _keep_best(
-    scores: NDArray[np.float32], moves: NDArray[np.intp], count: int, width: int
+    scores: NDArray[np.float32],
+    moves: NDArray[np.intp],
+    count: int,
+    width: int,
+    low: float,
+    high: float,
 ) -> float:
-    """Move the best ``width`` of ``count`` candidates to the front; return the bar they set.
+    """Move the best ``width`` of ``count`` candidates to the front; return their bar.
 
-    The bar is found by bisection, which vectorises where a heap or a sort would not.
+    All scores lie from ``low`` to ``high``. The bar is found by bisection, which
+    vectorises where a heap or a sort would not.
     """
-    low = high = scores[0]
-    for c in range(count):
-        low = scores[c] if scores[c] < low else low
-        high = scores[c] if scores[c] > high else high
     n_above = 0
-    for _ in range(48):
-        if n_above == width or high - low < 1e-3:
-            break
+    while n_above < width:
         middle, total = np.float32(0.5) * (low + high), 0
+        if high - low < 1e-3 or not low < middle < high:
+            break
         for c in range(count):
             total += scores[c] > middle
         if total > width:
@@ -46,15 +52,25 @@ def _keep_best(
 
 @jit
 def beam_search(
-    data, models, tasks, gain, seeds, assignments, transforms, roots, widths, sharpness
-) -> None:  # type: ignore[no-untyped-def]
+    data: DataBank,
+    models: ModelBank,
+    tasks: np.ndarray,
+    gain: np.ndarray,
+    seeds: np.ndarray,
+    assignments: np.ndarray,
+    transforms: np.ndarray,
+    roots: np.ndarray,
+    widths: np.ndarray,
+    openings: np.ndarray,
+) -> None:
     """Match the data nodes one by one, keeping the best partial maps.
 
     Seeds come first, or else the task's root; then always the node with most links to
-    those before it, so that each choice meets as much evidence as possible. Step ``s``
-    keeps ``widths[s]`` maps, and later steps ``widths[-1]``; ``widths[0]`` is the most.
+    those before it, so that each choice meets as much evidence as possible. The
+    number of maps kept falls from the task's opening to its width.
     """
     edge_gain, pair_gain = models.edge_gain, models.pair_gain
+    link_ptr, neighbor = data.link_ptr, data.neighbor
     for t in range(len(tasks)):
         graph, model, offset, problem = (
             tasks[t, 0],
@@ -64,29 +80,29 @@ def beam_search(
         )
         first, last = data.node_ptr[graph], data.node_ptr[graph + 1]
         n, m = last - first, models.sizes[model]
-        table, urgency = np.empty((n, m + 1)), np.zeros(n)
-        step_of = np.empty(n, np.intp)
+        table, urgency = np.empty((n, m + 1)), np.empty(n)
+        step_of, open_links = np.empty(n, np.intp), np.empty(n, np.intp)
         for i in range(n):
             step_of[i] = i
-            urgency[i] = (
-                1e9 if seeds[problem, i] >= 0 else (0.5 if i == roots[t] else 0.0)
-            )
+            urgency[i] = 1e9 if seeds[problem, i] >= 0 else 0.5 * (i == roots[t])
         fill_table(
             table, step_of, gain[offset:], data.order[first:last], seeds[problem],
             data.positions[first:last], models.means[model], models.precision[model],
-            models.log_peak[model], transforms[t], sharpness,
+            models.log_peak[model], transforms[t], 1.0,
         )  # fmt: skip
 
         # A map is its choice at each step, and what each model node would add in pair
         # gains, which is forbidding once the node is taken. Generations alternate halves.
-        most = widths[0]
+        most = openings[t]
         choice = np.empty((2 * most, n), np.int32)
         pairs = np.empty((2 * most, m + 1), np.float32)
         own, row = np.empty(m + 1, np.float32), np.empty(m + 1, np.float32)
         totals = np.empty(most, np.float32)
-        scores = np.empty(3 * most + m + 1, np.float32)
+        scores = np.empty(3 * most + m + 2, np.float32)
         moves = np.empty(len(scores), np.intp)
-        known = np.empty(data.link_ptr[last] - data.link_ptr[first], np.intp)
+        known = np.empty(link_ptr[last] - link_ptr[first], np.intp)
+        salt, keys = np.empty(n, np.int32), np.empty(most, np.int32)
+        holder = np.empty(4 * most, np.int32)
         for a in range(m + 1):
             pairs[0, a] = 0.0
         totals[0], n_maps, base, best = 0.0, 1, 0, 0
@@ -96,46 +112,80 @@ def beam_search(
             for j in range(n):
                 if urgency[j] > urgency[i]:
                     i = j
-            urgency[i], step_of[i], n_known = -math.inf, step, 0
-            for link in range(data.link_ptr[first + i], data.link_ptr[first + i + 1]):
-                j = data.neighbor[link]
+            urgency[i], step_of[i], open_links[i], n_known = -math.inf, step, 0, 0
+            for link in range(link_ptr[first + i], link_ptr[first + i + 1]):
+                j = neighbor[link]
                 urgency[j] += 1.0 + 0.1 * (n - step) / n
-                if urgency[j] < 0:
+                if urgency[j] > 0:
+                    open_links[i] += 1
+                else:
                     known[n_known] = link
                     n_known += 1
+                    open_links[j] -= 1
+                    salt[step_of[j]] *= open_links[j] > 0
+            salt[step] = (open_links[i] > 0) * (
+                (step + 1) ** 3 * 0x9E3779B97F4A7C1 >> 29
+            )
             top = table[i, m]
             for a in range(m):
                 top = table[i, a] if table[i, a] > top else top
             for a in range(m + 1):
                 own[a] = table[i, a] - top
 
-            width = widths[step if step < len(widths) else -1]
-            count, bar = 0, np.float32(FORBIDDEN / 2)
-            for s in range(n_maps):
+            width = max(widths[t], most // (1 + step * step // 25))
+            count = np.intp(0)
+            bar = high = np.float32(FORBIDDEN / 2)
+            for turn in range(n_maps):
+                s = best if turn == 0 else (0 if turn == best else turn)
                 total = totals[s]
                 for a in range(m + 1):
                     row[a] = total + own[a] + pairs[base + s, a]
                 for k in range(n_known):
                     link = known[k]
-                    b = choice[base + s, step_of[data.neighbor[link]]]
+                    b = choice[base + s, step_of[neighbor[link]]]
                     channel, value = data.channel[link], data.value[link]
                     for a in range(m + 1):
                         row[a] += value * edge_gain[model, channel, b, a]
+                start = count
                 for a in range(m + 1):
-                    if row[a] > bar:
-                        scores[count], moves[count] = row[a], s << 32 | a
-                        count += 1
-                if count > (width if s == n_maps - 1 else 3 * width):
-                    bar, count = _keep_best(scores, moves, count, width), width
+                    moves[np.uintp(count)] = a
+                    count += row[a] > bar
+                for c in range(start, count):
+                    scores[c] = row[moves[c]]
+                    moves[c] |= s << 32
+                    high = scores[c] if scores[c] > high else high
+                bar = high - _MARGIN if high - _MARGIN > bar else bar
+                if count > (width if turn == n_maps - 1 else 3 * width):
+                    bar = max(
+                        bar,
+                        _keep_best(scores, moves, count, width, high - _MARGIN, high),
+                    )
+                    count = width
 
-            parents, base, n_maps, best = base, most - base, count, 0
-            for s in range(n_maps):
-                parent, b = parents + (moves[s] >> 32), moves[s] & 0xFFFFFFFF
+            # Maps that agree on every node with links still to come have the same future,
+            # or nearly. A full beam keeps only the best of them, to stay varied.
+            for slot in range(4 * width):
+                holder[slot] = -1
+            parents, base, n_maps, best = base, most - base, 0, 0
+            for c in range(count):
+                if scores[c] < high - _MARGIN:
+                    continue
+                parent, b = parents + (moves[c] >> 32), moves[c] & 0xFFFFFFFF
+                key = np.int32(salt[step] * b)
+                for k in range(step):
+                    key = np.int32(key + salt[k] * choice[parent, k])
+                slot = (key & 0xFFFFFF) * 4 * width >> 24
+                s = holder[slot]
+                if s < 0 or keys[s] != key or n < 7:
+                    s = holder[slot] = n_maps
+                    n_maps += 1
+                elif totals[s] >= scores[c] - high:
+                    continue
                 for k in range(step):
                     choice[base + s, k] = choice[parent, k]
                 for a in range(m + 1):
                     pairs[base + s, a] = pairs[parent, a] + pair_gain[model, b, a]
-                choice[base + s, step], totals[s] = b, scores[s]
+                choice[base + s, step], totals[s], keys[s] = b, scores[c] - high, key
                 if b < m:
                     pairs[base + s, b] = 2 * FORBIDDEN
                 if totals[s] > totals[best]:

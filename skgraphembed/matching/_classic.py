@@ -22,7 +22,7 @@ _CERTAIN = 1e3  # The log odds of a seed.
 def measurements(pair: Pair, seeds: np.ndarray, registration: str) -> np.ndarray:
     """Return the (n, m) log odds that nodes correspond, judging each pair by itself."""
     n = pair.n
-    odds = pair.node_gain(pair.initial_noise())
+    odds = pair.node_gain(pair.initial_noise)
     if pair.has_edges:
         odds += likeness(*(describe(matrix)[0] for matrix in _adjacencies(pair)))
     if pair.positions.size:
@@ -55,7 +55,9 @@ def _rounded(preference: np.ndarray) -> np.ndarray:
     return hard
 
 
-def _support(data: np.ndarray, soft: np.ndarray, model: np.ndarray, directed: bool) -> np.ndarray:
+def _support(
+    data: np.ndarray, soft: np.ndarray, model: np.ndarray, directed: bool
+) -> np.ndarray:
     """Count the edges that each pair of nodes would keep, given the other pairs."""
     support = data @ soft @ model.T
     return support + data.T @ soft @ model if directed else support
@@ -128,7 +130,11 @@ def _seriate(adjacency: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     linked = np.maximum(adjacency, adjacency.T).astype(float)
     # A faint link between all nodes gives every component its share of the vector.
     vector = np.abs(eigh(linked + 1e-3 / n, subset_by_index=[n - 1, n - 1])[1][:, 0])
-    left, order, followed = vector.round(10) + 1, np.empty(n, np.intp), np.zeros(n, bool)
+    left, order, followed = (
+        vector.round(10) + 1,
+        np.empty(n, np.intp),
+        np.zeros(n, bool),
+    )
     for step in range(n):
         near = left * linked[order[step - 1]] if step else np.zeros(n)
         followed[step] = near.any()
@@ -150,7 +156,9 @@ def seriation(pair: Pair, odds: np.ndarray) -> np.ndarray:
     saving[odds[np.ix_(rows, columns)] == _CERTAIN] = _CERTAIN
     best = np.zeros((pair.n + 1, pair.m + 1))
     for i, row in enumerate(saving):
-        best[i + 1, 1:] = np.maximum.accumulate(np.maximum(best[i, 1:], best[i, :-1] + row))
+        best[i + 1, 1:] = np.maximum.accumulate(
+            np.maximum(best[i, 1:], best[i, :-1] + row)
+        )
     preference = np.full(odds.shape, -1.0)
     i, a = pair.n, pair.m
     while i and a:
@@ -194,11 +202,14 @@ def svd(pair: Pair, odds: np.ndarray) -> np.ndarray:
 
 
 CLASSIC: dict[str, Callable[[Pair, np.ndarray], np.ndarray]] = {
-    method.__name__: method for method in (graduated, relaxation, seriation, svd, nearest)
+    method.__name__: method
+    for method in (graduated, relaxation, seriation, svd, nearest)
 }
 
 
-def match_classic(pair: Pair, method: str, seeds: np.ndarray, registration: str) -> np.ndarray:
+def match_classic(
+    pair: Pair, method: str, seeds: np.ndarray, registration: str
+) -> np.ndarray:
     """Return the assignment that a paper's method prefers."""
     odds = measurements(pair, seeds, registration)
     preference = CLASSIC[method](pair, odds)

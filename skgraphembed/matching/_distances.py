@@ -87,7 +87,12 @@ class _Collection:
         mean_square = squares.sum(axis=(1, 2), keepdims=True) / max(linked.sum(), 1)
         precision = 1 / np.where(mean_square > 0, mean_square, 1)
         presence = (2 - self.n_edge_labels) * linked - (precision * squares).sum(axis=0)
-        gains = [presence[None], carried[1:first], 2 * precision * numbers, -precision * linked]
+        gains = [
+            presence[None],
+            carried[1:first],
+            2 * precision * numbers,
+            -precision * linked,
+        ]
         means = bank.positions[bank.nodes(index)]
         radius = center_and_radius(means)[1] if means.size else 1
         return prepare_models(
@@ -109,12 +114,16 @@ class _Collection:
         return saving
 
 
-def _distances(jobs: list[tuple[int, np.ndarray]], collection: _Collection) -> np.ndarray:
+def _distances(
+    jobs: list[tuple[int, np.ndarray]], collection: _Collection
+) -> np.ndarray:
     """Return the distances from each job's model graph to its other graphs."""
     distances = []
     for model, others in jobs:
         bank = collection.model(model)
-        gain = np.concatenate([collection.node_saving(g, model).ravel() for g in others])
+        gain = np.concatenate(
+            [collection.node_saving(g, model).ravel() for g in others]
+        )
         found = align(
             collection.bank,
             bank,
@@ -177,7 +186,9 @@ def pairwise_distances(
     """
     check_option("registration", registration, REGISTRATIONS)
     groups = {"X": list_samples(X)} | ({} if Y is None else {"Y": list_samples(Y, "Y")})
-    names = [f"{name}[{i}]" for name, group in groups.items() for i in range(len(group))]
+    names = [
+        f"{name}[{i}]" for name, group in groups.items() for i in range(len(group))
+    ]
     samples = [sample for group in groups.values() for sample in group]
     graphs, schema = read_graphs(samples, name=names)
     for name, graph in zip(names, graphs, strict=True):
@@ -193,7 +204,13 @@ def pairwise_distances(
         chunks = chunk_slices(len(others), 1 + 250_000 // (size + 10) ** 2)
         jobs += [(model, others[chunk]) for chunk in chunks]
     results = map_chunks(
-        _distances, jobs, collection, chunk_size=1, n_jobs=n_jobs, verbose=verbose, label="Matching"
+        _distances,
+        jobs,
+        collection,
+        chunk_size=1,
+        n_jobs=n_jobs,
+        verbose=verbose,
+        label="Matching",
     )
     first_column = 0 if Y is None else len(groups["X"])
     distances = np.zeros((len(groups["X"]), len(graphs) - first_column))
@@ -236,6 +253,10 @@ def median_graph(
     """
     graphs, _ = read_graphs(X)
     distances = pairwise_distances(
-        graphs, registration=registration, max_nodes=max_nodes, n_jobs=n_jobs, verbose=verbose
+        graphs,
+        registration=registration,
+        max_nodes=max_nodes,
+        n_jobs=n_jobs,
+        verbose=verbose,
     )
     return graphs[distances.sum(axis=1).argmin()]

@@ -100,12 +100,10 @@ def align(
 def candidates(search: Search, given: list[Maps], full: bool) -> Maps:
     """Return polished maps from the given starts and from fresh ones."""
     if not search.d:
-        edges = EdgeSearch(search)
-        found = edges.grow(128, slice(3)) if full else edges.grow(48, slice(1))
-        best = join([*map(search.polish, given), found]).leaders()
-        return edges.regrow(best, 32, slice(3, 7) if full else slice(1, 2))
+        edges = EdgeSearch(search, full)
+        return edges.improve(join([*map(search.polish, given), edges.explore()]))
     starts = point_starts(search, full)
-    search.beam(starts, [32 if full else 4], sharpness=1.0)
+    search.beam(starts, np.full(len(starts.problem), 32 if full else 4))
     if search.registration.kind != "none":
         given = [*given, search.from_flat()]
     return search.polish(join([*given, starts]))

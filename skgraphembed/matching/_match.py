@@ -11,7 +11,8 @@ from sklearn.utils import check_random_state
 from .._utils import check_limit, check_number, check_option
 from ..graph import Graph, Schema, read_graphs, with_parts
 from ..preprocessing import ProximityGraph
-from ._auto import assess, match_points, match_structure
+from ._auto import assess, match_structure
+from ._auto_points import PointMatcher
 from ._classic import CLASSIC, match_classic
 from ._engine import MAX_NODES
 from ._pair import Pair
@@ -125,13 +126,15 @@ def _match_to_larger(
         bare = [with_parts(g, edge_labels=None, edge_features=None) for g in graphs]
         pair = Pair(*read_graphs(ProximityGraph().fit_transform(bare)))
     seeds = np.full(pair.n, -1)
-    seeds[pair.data_order.argsort()[known[:, 0]]] = pair.model_order.argsort()[known[:, 1]]
+    seeds[pair.data_order.argsort()[known[:, 0]]] = pair.model_order.argsort()[
+        known[:, 1]
+    ]
 
     if method != "auto":
         assignment = match_classic(pair, method, seeds, registration)
         solution = assess(pair, assignment, seeds, unmatched_cost)
     elif schema.n_dimensions:
-        solution = match_points(pair, seeds, unmatched_cost, registration)
+        solution = PointMatcher(pair, seeds, unmatched_cost, registration).solve()
     else:
         solution = match_structure(pair, seeds, unmatched_cost)
     nodes = np.flatnonzero(solution.assignment < pair.m)
@@ -155,7 +158,9 @@ def _seed_indices(seeds: Seeds | None, source: Graph, target: Graph) -> np.ndarr
         unused = {node: index for index, node in enumerate(node_ids(graph))}
         for row, node in enumerate(seed[side] for seed in ids):
             if node not in unused:
-                fault = "twice" if node in node_ids(graph) else "but there is no such node"
+                fault = (
+                    "twice" if node in node_ids(graph) else "but there is no such node"
+                )
                 raise ValueError(
                     f"seeds names the {name} node {node!r} {fault}. Give each seed as "
                     "(source id, target id), and each node at most one partner."

@@ -20,7 +20,9 @@ from ._structure import fast_factor, hop_matrix
 # a graph of neighbouring points: deleting a point links those around it.
 _FAR, _THREE_HOPS, _TWO_HOPS, _TWO_PATHS, _LINKED = range(5)
 _NEW_EDGE_ODDS = np.array([1.0, 40.0, 400.0, 1500.0])
-T = dict(keep=0.85, odds=_NEW_EDGE_ODDS)
+_KEPT_EDGES = (
+    0.85  # The share of the model's edges that the data is first taken to have.
+)
 
 
 class Noise(NamedTuple):
@@ -75,9 +77,14 @@ def node_attributes(packed: Packed) -> tuple[np.ndarray, np.ndarray]:
     if not len(loops):
         return packed.labels, packed.features
     edge_labels = np.column_stack([0 * loops, packed.edge_labels[loops]]) + 1
-    edge_features = np.column_stack([packed.weights[loops], packed.edge_features[loops]])
+    edge_features = np.column_stack(
+        [packed.weights[loops], packed.edge_features[loops]]
+    )
     tables = []
-    for own, carried in ((packed.labels, edge_labels), (packed.features, edge_features)):
+    for own, carried in (
+        (packed.labels, edge_labels),
+        (packed.features, edge_features),
+    ):
         spread = np.zeros((len(own), carried.shape[1]), own.dtype)
         spread[rows[loops]] = carried
         tables.append(np.hstack([own, spread]))
@@ -95,7 +102,10 @@ def _correlated(x: np.ndarray, y: np.ndarray, correlation: np.ndarray) -> np.nda
 def _fidelity(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Estimate the share of labels that were copied, from matched rows of codes."""
     chance = np.array(
-        [np.bincount(b, minlength=a.max(initial=0) + 1)[a].sum() for a, b in zip(x.T, y.T, strict=True)]
+        [
+            np.bincount(b, minlength=a.max(initial=0) + 1)[a].sum()
+            for a, b in zip(x.T, y.T, strict=True)
+        ]
     ) / max(len(x), 1)
     share = ((x == y).sum(axis=0) - chance + 2.85) / (len(x) - chance + 3)
     return share.clip(0.05, 0.99)
@@ -103,7 +113,9 @@ def _fidelity(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def _correlation(x: np.ndarray, y: np.ndarray, most: float) -> np.ndarray:
     """Estimate each column's correlation, from matched rows of standard scores."""
-    return (1 - (np.square(x - y).sum(axis=0) + 0.2) / (2 * len(x) + 2)).clip(0.05, most)
+    return (1 - (np.square(x - y).sum(axis=0) + 0.2) / (2 * len(x) + 2)).clip(
+        0.05, most
+    )
 
 
 class Pair:
@@ -122,16 +134,23 @@ class Pair:
         once = np.flatnonzero(rows != cols if self.directed else rows < cols)
         rows, cols = rows[once], cols[once]
         split = int(rows.searchsorted(n))
-        edge_labels, edge_features = packed.edge_labels[once], packed.edge_features[once]
+        edge_labels, edge_features = (
+            packed.edge_labels[once],
+            packed.edge_features[once],
+        )
         weights = packed.weights[once]
         if not _follow_lengths(weights, packed.positions, rows, cols, split):
             edge_features = np.column_stack([weights, edge_features])
         self.edge_labels = edge_labels
         self.edge_features = scores = _standardize(edge_features, split)
         self.indicators, self.indicator_column = one_hot(edge_labels)
-        self.values = np.hstack([np.ones((len(once), 1)), self.indicators, scores, scores**2])
+        self.values = np.hstack(
+            [np.ones((len(once), 1)), self.indicators, scores, scores**2]
+        )
         complete = len(once) * (2 - self.directed) == n * (n - 1) + m * (m - 1)
-        self.has_edges = 0 < split < len(once) and not (complete and self.values.shape[1] == 1)
+        self.has_edges = 0 < split < len(once) and not (
+            complete and self.values.shape[1] == 1
+        )
 
         kept = slice(None if self.has_edges else 0)
         bank = prepare_data(
@@ -158,8 +177,11 @@ class Pair:
         self._n_pairs = n * (n - 1) / (2 - self.directed)
         self._density = (split + 0.5) / (self._n_pairs + 1)
         self._relation, self._geometric = _relations(self.adjacency * self.has_edges)
+        self.initial_noise = self._guess_noise()
 
-    def edge_matrix(self, values: np.ndarray, side: int, dtype: type = np.float32) -> np.ndarray:
+    def edge_matrix(
+        self, values: np.ndarray, side: int, dtype: type = np.float32
+    ) -> np.ndarray:
         """Spread a value for each edge over the data's (side 0) or the model's (1) pairs."""
         size, ends = (self.n, self.m)[side], self.ends[side]
         matrix = np.zeros((size, size), dtype)
@@ -173,12 +195,12 @@ class Pair:
         counts[_FAR] -= len(relation)
         return counts / (2 - self.directed)
 
-    def initial_noise(self) -> Noise:
+    def _guess_noise(self) -> Noise:
         """Guess the noise from the sizes of the graphs."""
         counts = self._count_relations(self._relation)
         counts *= self._n_pairs / max(counts.sum(), 1)
-        kept = T["keep"] * min(1, self._split / (counts[_LINKED] + 1e-9))
-        odds = T["odds"]**self._geometric
+        kept = _KEPT_EDGES * min(1, self._split / (counts[_LINKED] + 1e-9))
+        odds = _NEW_EDGE_ODDS**self._geometric
         new = (self._split - kept * counts[_LINKED]) * odds / (odds @ counts[:4] + 1e-9)
         most = max(0.7 * kept, self._density)
         probability = np.append(new.clip(1e-4 * self._density, most), max(kept, most))
@@ -196,10 +218,10 @@ class Pair:
         edges = np.flatnonzero((a < self.m) & (b < self.m))
         return edges, a[edges], b[edges]
 
-    def n_lost_edges(self, assignment: np.ndarray) -> int:
-        """Count the data edges that do not land on a model edge."""
+    def lost_share(self, assignment: np.ndarray) -> float:
+        """Return the share of the data edges that do not land on a model edge."""
         _, a, b = self.matched_edges(assignment)
-        return self._split - int(self.adjacency[a, b].sum())
+        return 1 - np.count_nonzero(self.adjacency[a, b]) / self._split
 
     def is_copy(self, assignment: np.ndarray) -> bool:
         """Tell whether a map keeps every node, every edge and all that they carry."""
@@ -220,7 +242,7 @@ class Pair:
         edges, a, b = self.matched_edges(assignment)
         hits = np.bincount(self._relation[a, b], minlength=5)
         trials = self._count_relations(self._relation[np.ix_(images, images)])
-        guess = self.initial_noise().edge_probability
+        guess = self.initial_noise.edge_probability
         weight = 3 / np.minimum(guess, 1 - guess)
         twins = self._edge_index[a, b]
         edges, twins, images = edges[twins > 0], twins[twins > 0], images + self.n
@@ -238,7 +260,9 @@ class Pair:
         n = self.n
         gain = np.zeros((n, self.m))
         if n_features := self.features.shape[1]:
-            gain = _correlated(self.features[:n], self.features[n:], noise.feature_correlation)
+            gain = _correlated(
+                self.features[:n], self.features[n:], noise.feature_correlation
+            )
             # Many columns are far from independent, and a few nodes change altogether.
             gain *= min(1, np.sqrt(8 / n_features))
             gain = np.logaddexp(gain + np.log(0.98), np.log(0.02))
@@ -256,7 +280,10 @@ class Pair:
             absent = present = np.zeros(5)
 
         indicators, scores = self.indicators, self.edge_features
-        fidelity, correlation = noise.edge_label_fidelity, noise.edge_feature_correlation
+        fidelity, correlation = (
+            noise.edge_label_fidelity,
+            noise.edge_feature_correlation,
+        )
         share = (self.indicators.sum(axis=0) + 1) / (len(self.indicators) + 1)
         same = np.log1p((fidelity / (1 - fidelity))[self.indicator_column] / share)
         slope = correlation / (1 - correlation**2)
@@ -270,18 +297,31 @@ class Pair:
         ]
         return self.bank(on_edges, present, absent)
 
-    def bank(self, on_edges: list[np.ndarray], present: ArrayLike = (0,) * 5, absent: ArrayLike = (0,) * 5) -> ModelBank:
+    def bank(
+        self,
+        on_edges: list[np.ndarray],
+        present: ArrayLike = (0,) * 5,
+        absent: ArrayLike = (0,) * 5,
+    ) -> ModelBank:
         """Lay out gains: for each channel and edge, and for each relation of two nodes."""
         edge_gain = np.array([self.edge_matrix(values, 1) for values in on_edges])
         edge_gain[0] += np.array(present, np.float32)[self._relation]
         pair_gain = np.array(absent, np.float32)[self._relation]
         return prepare_models(
-            [self.m], edge_gain[None], pair_gain[None], self.adjacency[None], directed=self.directed
+            [self.m],
+            edge_gain[None],
+            pair_gain[None],
+            self.adjacency[None],
+            directed=self.directed,
         )
 
 
 def _follow_lengths(
-    weights: np.ndarray, positions: np.ndarray, rows: np.ndarray, cols: np.ndarray, split: int
+    weights: np.ndarray,
+    positions: np.ndarray,
+    rows: np.ndarray,
+    cols: np.ndarray,
+    split: int,
 ) -> bool:
     """Tell whether the weights only repeat the edges' lengths, rising or falling."""
     if not positions.shape[1] or np.ptp(weights if len(weights) else [0]) == 0:

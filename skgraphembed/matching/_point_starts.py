@@ -9,6 +9,9 @@ from scipy.spatial import KDTree
 
 from ._search import Maps, Search, join
 
+_ANCHORS, _GUESSES_EACH = 8, 4
+_TOLERANCE = 0.1  # The squared distance, in a frame, past which a point is missing.
+
 
 def _rotates(search: Search) -> bool:
     registration = search.registration
@@ -82,7 +85,7 @@ def _frames(points: np.ndarray, near: np.ndarray, bases: np.ndarray) -> np.ndarr
     return (offsets[:, None] @ axes.swapaxes(2, 3)).astype(np.float32)
 
 
-def local_guesses(search: Search, problem: int, n_anchors: int, n_each: int) -> Maps:
+def local_guesses(search: Search, problem: int) -> Maps:
     """Match the surroundings of a few data nodes to the most similar in the model.
 
     Unlike centres and axes, these survive clutter and partial overlap.
@@ -92,7 +95,7 @@ def local_guesses(search: Search, problem: int, n_anchors: int, n_each: int) -> 
         return search.blank(search.all[:0])
     x = search.data.positions[search.data.nodes(search.graph[problem])]
     y = search.models.means[search.model[problem], :m]
-    x_near = KDTree(x).query(x[:n_anchors], min(n, 7))[1]
+    x_near = KDTree(x).query(x[:_ANCHORS], min(n, 7))[1]
     y_near = KDTree(y).query(y, min(m, 13))[1]
     ours = _frames(x, x_near, np.array([[min(2, n - 2)] if d == 2 else [1, 0]]))[:, 0]
     bases = np.array(list(permutations(range(min(m - 1, 8 if d == 2 else 5)), d - 1)))
@@ -107,17 +110,17 @@ def local_guesses(search: Search, problem: int, n_anchors: int, n_each: int) -> 
     lifted = np.ascontiguousarray(lifted.transpose(2, 1, 0))
     ours_lifted = np.concatenate([ours, np.ones_like(ours[:, :, :1])], axis=2)
     squares = np.square(ours).sum(axis=2)[:, :, None]
-    maps = search.blank(np.full(len(ours) * n_each, problem))
+    maps = search.blank(np.full(len(ours) * _GUESSES_EACH, problem))
     for index, frame in enumerate(ours_lifted):
         gaps = (frame @ lifted.reshape(d + 1, -1)).reshape(
             len(frame), *lifted.shape[1:]
         )
-        misfit = np.minimum(gaps.min(axis=1) + squares[index], 0.1)
-        best = misfit.sum(axis=0).argsort()[:n_each]
+        misfit = np.minimum(gaps.min(axis=1) + squares[index], _TOLERANCE)
+        best = misfit.sum(axis=0).argsort()[:_GUESSES_EACH]
         near = y_near[best // len(bases)]
         nearest = np.take_along_axis(near, gaps[:, :, best].argmin(axis=1).T + 1, 1)
-        nearest[misfit[:, best].T >= 0.1] = m
-        rows = maps.assignment[index * n_each :][: len(best)]
+        nearest[misfit[:, best].T >= _TOLERANCE] = m
+        rows = maps.assignment[index * _GUESSES_EACH :][: len(best)]
         rows[:, x_near[owner[index]]] = np.column_stack([near[:, 0], nearest])
     return maps
 
@@ -128,6 +131,6 @@ def point_starts(search: Search, full: bool) -> Maps:
         return search.blank(search.all)
     guesses = [centered_guesses(search, 24 if full else 12)]
     if full:
-        guesses += [local_guesses(search, problem, 8, 4) for problem in search.all]
+        guesses += [local_guesses(search, problem) for problem in search.all]
     screened = search.screen(join(guesses))
     return screened.leaders(8 if full else 1 + _rotates(search))

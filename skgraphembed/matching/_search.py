@@ -125,15 +125,14 @@ class Search:
         )
 
     def from_flat(self, assignment: ArrayLike | None = None) -> Maps:
-        """Read the caller's map for every problem, and impose the seeds on it."""
+        """Read the caller's map for every problem, and impose the seeds on it.
+
+        An entry that is no node of the model, such as -1, means unmatched.
+        """
         maps = self.blank(self.all)
         if assignment is not None:
-            given = np.asarray(assignment)[self._flat_index]
-            if (given >= self.m.repeat(self.n)).any():
-                raise ValueError("A start names a node that its model does not have.")
-            maps.assignment[self._used] = np.where(
-                given < 0, self.m.repeat(self.n), given
-            )
+            given, m = np.asarray(assignment)[self._flat_index], self.m.repeat(self.n)
+            maps.assignment[self._used] = np.where((given < 0) | (given > m), m, given)
         problem, node = np.nonzero(self.seeds >= 0)
         if len(node):
             taken = np.zeros((len(self.all), self.m.max() + 1), bool)
@@ -158,18 +157,20 @@ class Search:
         self,
         kernel: Callable[..., None],
         maps: Maps,
-        passes: float,
+        passes: ArrayLike,
         per_map: Sequence[np.ndarray],
         *settings: Any,
         gain: np.ndarray | None = None,
         seeds: np.ndarray | None = None,
     ) -> Maps:
         """Call a kernel, which updates `maps`, on as many at a time as is quick."""
+        if not len(maps.problem):
+            return maps
         tasks = self._tasks[maps.problem]
         if seeds is not None:
             tasks[:, 3] = np.arange(len(tasks))
-        work = ((self.n + self.n_links / 8) * (self.m + 16))[maps.problem].cumsum()
-        calls = work * passes // _WORK_PER_CALL
+        work = ((self.n + self.n_links / 8) * (self.m + 16))[maps.problem]
+        calls = (work * passes).cumsum() // _WORK_PER_CALL
         cuts = (calls[1:] != calls[:-1]).nonzero()[0] + 1
         for start, stop in pairwise([0, *cuts.tolist(), len(tasks)]):
             kernel(
@@ -190,23 +191,23 @@ class Search:
     def beam(
         self,
         maps: Maps,
-        widths: Sequence[int],
+        width: np.ndarray,
         *,
+        opening: np.ndarray | None = None,
         roots: np.ndarray | None = None,
-        sharpness: float = 1.0,
         gain: np.ndarray | None = None,
         seeds: np.ndarray | None = None,
     ) -> Maps:
-        """Replace the maps by what a beam search finds under their transforms.
+        """Replace the maps by what beam searches find under their transforms.
 
-        `gain` stands in for the node gains, and `seeds` has a row for each map.
+        `gain` stands in for the node gains; the other arrays have a row for each map.
         """
-        if roots is None:
-            roots = np.zeros(len(maps.problem), np.intp)
-        settings = np.array(widths, np.intp), sharpness
-        return self._run(
-            beam_search, maps, widths[-1], [roots], *settings, gain=gain, seeds=seeds
-        )
+        per_map = [
+            0 * width if roots is None else roots,
+            width,
+            width if opening is None else opening,
+        ]
+        return self._run(beam_search, maps, 4 * width, per_map, gain=gain, seeds=seeds)
 
     def polish(self, maps: Maps, max_rounds: int = 20) -> Maps:
         """Improve and score the maps, in place."""

@@ -142,8 +142,8 @@ def describe(adjacency: NDArray[np.float32]) -> tuple[np.ndarray, np.ndarray]:
 def likeness(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     """Return rough (n, m) log odds that nodes correspond, from their descriptions."""
     unlike = np.zeros((ours.shape[1], theirs.shape[1]), np.float32)
-    for weight, x, y in zip(T["w"], ours, theirs, strict=True):
-        unlike += weight * np.log1p(T["c"] * np.square(x[:, None] - y))
+    for weight, x, y in zip((0.5, 0.5, 0.5, 1.0), ours, theirs, strict=True):
+        unlike += weight * np.log1p(2 * np.square(x[:, None] - y))
     return unlike.mean() - unlike
 
 
@@ -152,4 +152,3 @@ def fast_factor(matrix: np.ndarray) -> Any:
     if len(matrix) > 128 and np.count_nonzero(matrix) < matrix.size / 20:
         return sparse.csr_array(matrix)
     return matrix
-T = dict(w=(0.5, 0.5, 0.5, 1.0), c=2)
