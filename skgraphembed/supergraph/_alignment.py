@@ -15,6 +15,9 @@ from ._model import Model
 # Cells of node gains in a chunk of work, by effort: a tenth of a second or so.
 CHUNK_CELLS = {"score": 2e6, "polish": 1e6, "quick": 1e5, "full": 2e4}
 
+# A table of noise for the node gains, and the row of it that each node gets.
+Perturbation = tuple[np.ndarray, np.ndarray]
+
 
 class Aligned(NamedTuple):
     """The outcome of several problems, each of one graph and one model."""
@@ -50,9 +53,15 @@ class Aligner:
     It is quickest when the problems of a model are next to each other.
     """
 
-    def __init__(self, batch: Batch, model: Model, encoding: Encoding) -> None:
+    def __init__(
+        self,
+        batch: Batch,
+        model: Model,
+        encoding: Encoding,
+        perturbation: Perturbation | None = None,
+    ) -> None:
         self.batch, self.model, self.encoding = batch, model, encoding
-        self.node_gain = model.node_gain
+        self.node_gain, self.perturbation = model.node_gain, perturbation
         means = variances = None
         if d := encoding.n_registered:
             # The engine scores these coordinates; only their background is left here.
@@ -125,6 +134,9 @@ class Aligner:
             block = batch.nodes.take(own, axis=0) @ self.node_gain[k, :m].T
             if batch.loops.size:
                 block += batch.loops[own] @ model.edge_gain[k].diagonal()[:, :m]
+            if self.perturbation is not None:
+                noise, rows = self.perturbation
+                block += noise[rows[own]].take(np.arange(m), axis=1, mode="wrap")
             blocks.append((block + model.pair_gain[k].diagonal()[:m]).ravel())
         return np.concatenate(blocks)
 

@@ -67,7 +67,7 @@ class SupergraphEstimator(Estimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _options(self, n_components: int | str) -> Options:
+    def _options(self, n_components: int | str, clustering: bool = False) -> Options:
         """Check the parameters."""
         for name, choices in _CHOICES.items():
             check_option(name, getattr(self, name), choices)
@@ -79,6 +79,7 @@ class SupergraphEstimator(Estimator):
         code = Code(self.entropy, self.complexity)
         return Options(
             n_components,
+            clustering,
             self.solver,
             self.init,
             code,

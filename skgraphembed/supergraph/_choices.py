@@ -38,6 +38,7 @@ def _pilot_fit(
     state.seed(seeds, seeds)
     state.absorb(others)
     state.realign("polish")
+    state.realign("polish")
     return state.held_out[others]
 
 

@@ -464,9 +464,5 @@ def _begin(tasks: list[Any], encoding: Encoding, options: Options) -> Training:
 def _finish(states: list[Training]) -> Learned:
     """Add the rest of a class's graphs, and run EM."""
     state = states[0].snapshot()
-    rest = np.flatnonzero(state.owner < 0)
-    if len(state.members):
-        extend(state, rest)
-    else:
-        state = initialise(state, rest)
+    extend(state, np.flatnonzero(state.owner < 0))
     return refine(state)

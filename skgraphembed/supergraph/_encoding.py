@@ -104,9 +104,15 @@ class Encoding(NamedTuple):
 
     @property
     def effort(self) -> str:
-        """How hard the engine must search: hardly at all, if positions settle the map."""
-        placed = self.schema.n_dimensions and not self.n_registered
-        return "polish" if placed else "quick"
+        """How hard the engine must search: the less nodes tell, the harder."""
+        if self.n_registered:
+            return "quick"
+        if (
+            self.correspondence in ("index", "ids")
+            or self.nodes.varies[self.schema.n_features :].any()
+        ):
+            return "polish"
+        return "quick" if self.nodes.parts[2].stop > 1 else "full"
 
     @property
     def registered(self) -> tuple[slice, slice]:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils import progress
+from ._description import Description
 from ._model import Prior
-from ._partition import partition
+from ._partition import partition, pool_size, reassign
 from ._slides import merge_by_relaxation, realign_by_svd
 from ._statistics import Statistics
 from ._training import Training
@@ -27,9 +28,16 @@ def _uses_relaxation(state: Training) -> bool:
     )
 
 
+def _is_rugged(state: Training) -> bool:
+    """Whether EM is apt to stall: only edges guide it, and graphs are not tiny."""
+    return state.encoding.effort == "full" and state.batch.sizes.mean() >= 12
+
+
 def initialise(state: Training, graphs: np.ndarray) -> Training:
-    """Build the initial supergraphs from `graphs`."""
-    encoding, options, base = state.encoding, state.options, state.base
+    """Build the initial supergraphs on a pool of `graphs`, which the rest then join."""
+    encoding, options, blank = state.encoding, state.options, state.snapshot()
+    graphs = state.rng.permutation(graphs)
+    pool, rest = np.split(graphs, [pool_size(state)])
     if _uses_relaxation(state) and options.n_components == 1:
         merge_by_relaxation(state, graphs, np.zeros_like(graphs))
         return state
@@ -37,35 +45,75 @@ def initialise(state: Training, graphs: np.ndarray) -> Training:
     # Young supergraphs are too vague to overrule a given correspondence.
     if encoding.correspondence == "auto":
         state.encoding = encoding._replace(correspondence="ids")
-    state = partition(state, graphs)
+    state = partition(state, pool)
+    if options.max_iter and options.solver == "search":
+        if _is_rugged(state) and (len(pool) < len(state.owner) or state.n_models > 1):
+            state = _descend(state)[0]
+        state = _settle(state)
+    state.absorb(rest)
     state.encoding = encoding
     if _uses_relaxation(state):
         graphs = graphs[np.argsort(state.owner[graphs], kind="stable")]
-        owners = state.owner[graphs]
-        state = Training(state.batch, encoding, options, state.rng, base)
-        merge_by_relaxation(state, graphs, owners)
+        merge_by_relaxation(blank, graphs, state.owner[graphs])
+        return blank
+    return state
+
+
+def _settle(state: Training) -> Training:
+    """Let graphs change supergraphs, until none wants to."""
+    for _ in range(
+        0 if state.n_models == 1 else 5 if state.options.clustering else T["rounds"]
+    ):
+        state.realign("polish")
+        if not reassign(state):
+            break
+        if _is_rugged(state) and state.options.clustering:
+            _anneal(state)
+            state.realign()
     return state
 
 
 def extend(state: Training, graphs: np.ndarray) -> None:
-    """Merge more `graphs` into the initial supergraphs."""
+    """Merge more `graphs` into the supergraphs."""
     if _uses_relaxation(state) and state.n_models == 1:
         merge_by_relaxation(state, graphs, np.zeros_like(graphs))
     else:
         state.absorb(graphs)
 
 
-def refine(state: Training, verbose: int = 0) -> Learned:
-    """Realign, re-estimate, prune and merge while the description shortens."""
+def _anneal(state: Training) -> None:
+    """Realign under falling noise, which melts the regions where graphs disagree.
+
+    Matches are also taxed, or a node that the supergraph lacks would always squeeze
+    into a wrong place rather than start its own.
+    """
+    members = state.members
+    excess = (state.held_out - state.batch.unstructured())[members].sum()
+    tax = np.clip(T["tax"] * excess / max(state.batch.sizes[members].sum(), 1), 0, 5)
+    for step, temperature in enumerate(np.linspace(*T["temp"])):
+        noise = state.rng.gumbel(size=(512, state.statistics.m)) - np.euler_gamma
+        state.realign("polish", temperature * noise - tax)
+        if step % 4 == 3:
+            state.simplify()
+
+
+def _descend(
+    state: Training, verbose: int = 0
+) -> tuple[Training, list[Description], bool]:
+    """Run EM; return its best state, its history, and whether it converged."""
     options = state.options
     share = state.statistics.n_graphs / state.statistics.n_graphs.sum()
     enough = options.tol * max(state.batch.sizes.mean(), 1)
-    history, converged = [state.describe()], False
-    for _ in progress(range(options.max_iter), verbose, "EM"):
+    by_svd = options.solver == "svd" and state.encoding.correspondence == "search"
+    annealing = _is_rugged(state) and not by_svd
+    history = [state.describe()]
+    for iteration in progress(range(options.max_iter), verbose, "EM"):
         trial = state.snapshot()
-        if options.solver == "svd" and state.encoding.correspondence == "search":
+        if by_svd:
             realign_by_svd(trial)
         else:
+            if annealing and iteration:
+                _anneal(trial)
             trial.realign()
         trial.simplify()
         description = trial.describe()
@@ -75,6 +123,15 @@ def refine(state: Training, verbose: int = 0) -> Learned:
         if saving > 0:
             state = trial
         history.append(description if saving > 0 else history[-1])
-        if converged := bool(saving <= enough):
-            break
+        if saving <= enough and (iteration or not annealing):
+            return state, history, True
+    return state, history, False
+
+
+def refine(state: Training, verbose: int = 0) -> Learned:
+    """Realign, re-estimate, prune and merge while the description shortens."""
+    state, history, converged = _descend(state, verbose)
     return Learned(state.statistics, state.prior, np.array(history), converged)
+
+
+T = dict(tax=1.7, temp=(1.5, 0.7, 20), rounds=1)

@@ -131,7 +131,7 @@ class SupergraphMixture(ClusterMixin, SupergraphEstimator):
         self : object
             The fitted mixture.
         """
-        options = self._options(self.n_components)
+        options = self._options(self.n_components, clustering=True)
         graphs = self._read(X, reset=True)
         if not isinstance(self.n_components, str) and self.n_components > len(graphs):
             raise ValueError(

@@ -13,13 +13,16 @@ from ._columns import Spread, agreement, prior_strength
 from ._encoding import CONSTANT, EDGES, GRAPHS, LOOPS, NODES, PAIRS, Encoding
 from ._statistics import Statistics
 
+T = dict(a=1.0, b=0.01, c=0.5, smin=0.0)
 _NEVER = 1e-12
+_N_LEVELS = 9
 
 
 class Prior(NamedTuple):
     """The smoothing of a family of supergraphs, learned from their own statistics."""
 
     discount: float  # the chance that a node of one graph is missing from another
+    closure: np.ndarray  # the odds of an edge over the density's, by `_closeness`
     edge_strength: float  # of the Beta prior on edge probabilities
     nodes: Spread
     edges: Spread
@@ -58,6 +61,28 @@ def _rates(statistics: Statistics) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return density, loop_rate, matrix
 
 
+def _closeness(statistics: Statistics) -> np.ndarray:
+    """A level for each pair of nodes, from their expected number of common neighbours.
+
+    Self-loops have the last level to themselves.
+    """
+    nodes = np.arange(statistics.m)
+    count = np.maximum(statistics.node_count, 1)
+    # How often b is a neighbour of a when a occurs, and how often when b does too.
+    onward = statistics.edge_sum[..., 0] / np.maximum(statistics.pair_count, 1)
+    onward[:, nodes, nodes] = 0
+    share = count / np.maximum(statistics.n_graphs, 1)[:, None]
+    common = (onward * share[:, None, :]) @ onward
+    levels = np.minimum(3.3 * np.sqrt(common) + 0.31, _N_LEVELS - 2).astype(np.intp)
+    levels[:, nodes, nodes] = _N_LEVELS - 1
+    return levels
+
+
+def _expected_edges(rate: np.ndarray, odds_ratio: np.ndarray) -> np.ndarray:
+    scaled = rate * odds_ratio
+    return scaled / (1 - rate + scaled)
+
+
 def fit_prior(statistics: Statistics, encoding: Encoding) -> Prior:
     """Learn how far one graph of a supergraph predicts another."""
     count = statistics.node_count
@@ -66,13 +91,23 @@ def fit_prior(statistics: Statistics, encoding: Encoding) -> Prior:
     missing = (compared * (1 - (count - 1) / others)).sum()
     discount = min((missing + 1) / (compared.sum() + 4), 0.7)
 
-    repeated = statistics.pair_count > 1
-    edge_sum = statistics.edge_sum[repeated]
-    rate = _rates(statistics)[2][repeated]
-    terms = agreement(edge_sum[:, 0], statistics.pair_count[repeated], rate)
+    # Mantel and Haenszel's odds ratio of each level against the density.
+    seen = statistics.pair_count > 0
+    edge_sum, trials = statistics.edge_sum[seen], statistics.pair_count[seen]
+    rate, levels = _rates(statistics)[2][seen], _closeness(statistics)[seen]
+    more = np.bincount(levels, edge_sum[:, 0] * (1 - rate), _N_LEVELS)
+    less = np.bincount(levels, (trials - edge_sum[:, 0]) * rate, _N_LEVELS)
+    pull = T["a"] + T["b"] * (more + less)
+    closure = (more + pull) / (less + pull)
+
+    terms = agreement(edge_sum[:, 0], trials, _expected_edges(rate, closure[levels]))
     return Prior(
         float(discount),
-        float(prior_strength(*(term.sum() for term in terms))),
+        closure,
+        max(
+            T["smin"],
+            float(prior_strength(terms[0].sum() + 2 * T["c"] - 1.5, terms[1].sum())),
+        ),
         encoding.nodes.spread(statistics.node_sum[count > 1]),
         encoding.edges.spread(edge_sum),
     )
@@ -92,6 +127,7 @@ def _smoothed_edges(
     statistics: Statistics, prior: Prior, rate: np.ndarray
 ) -> np.ndarray:
     strength = prior.edge_strength
+    rate = _expected_edges(rate, prior.closure[_closeness(statistics)])
     return (statistics.edge_sum[..., 0] + strength * rate) / (
         statistics.pair_count + strength
     )

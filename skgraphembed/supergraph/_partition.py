@@ -1,147 +1,103 @@
-"""Dividing graphs among supergraphs: too many are grown, and the weakest dissolved."""
+"""Dividing graphs among supergraphs, and choosing how many there are."""
 
 import numpy as np
 
-from ._alignment import Aligned, all_pairs
-from ._training import MODEL_CELLS, Training
+from ._alignment import all_pairs
+from ._pairs import Pairs
+from ._training import Training
 
-T = dict(pool=96, most=12, per=3, z=1.0, dbg=0)
-
-
-def _plant_seeds(state: Training, pool: np.ndarray, n_seeds: int) -> None:
-    """Start supergraphs from graphs that those before them explain badly."""
-    sizes = state.batch.sizes[pool]
-    reference = state.batch.unstructured()[pool]
-    explained, n_scored = np.full(len(pool), -np.inf), 0
-    for _ in range(n_seeds):
-        free = np.flatnonzero(state.owner[pool] < 0)
-        if n_new := state.n_models - n_scored:
-            new = state.statistics.take(np.arange(n_scored, state.n_models))
-            scores = state.solve(all_pairs(pool[free], n_new), new).log_likelihood
-            excess = scores.reshape(n_new, -1).max(axis=0) - reference[free]
-            explained[free] = np.maximum(explained[free], excess / (sizes[free] + 1))
-            # Not the very worst, which is an outlier more often than a new kind.
-            seed = free[np.argsort(explained[free], kind="stable")[len(free) // 16]]
-        else:
-            seed = np.argsort(sizes, kind="stable")[2 * len(pool) // 3]
-        n_scored = state.n_models
-        state.seed(pool[[seed]], np.array([state.n_models]))
+T = dict(dbg=0, levels=(1, 2, 4, 8, 12, 16), per=2.4, pool=64, rounds=1)
+# Pools are for graphs of this size; larger graphs get smaller ones.
+_USUAL_SIZE = 40
 
 
-class _Scores:
-    """Each member's log-likelihood under each supergraph, learned without it."""
-
-    def __init__(self, state: Training) -> None:
-        self.state, self.graphs = state, state.members
-        n_graphs = state.statistics.n_graphs
-        self.own = state.owner[self.graphs] == np.arange(len(n_graphs))[:, None]
-        self.table = self.own * state.held_out[self.graphs]
-        self.aligned: Aligned | None = None
-        if len(n_graphs) > 1:
-            problems = all_pairs(self.graphs, len(n_graphs))
-            self.aligned = state.solve(problems[~self.own.ravel()])
-            self.table[~self.own] = self.aligned.log_likelihood
-        self.weights = np.maximum(n_graphs[:, None] - self.own, 0.5)
-
-    def mixed(self, models: np.ndarray) -> np.ndarray:
-        """Each member's log-likelihood under the mixture of some of the supergraphs."""
-        weights = self.weights[models]
-        terms = self.table[models] + np.log(weights / weights.sum(axis=0))
-        return np.logaddexp.reduce(terms, axis=0)
-
-    def survivors(self, n_dropped: int) -> np.ndarray:
-        """The supergraphs left when those that would be missed least are dropped."""
-        models = np.arange(len(self.table))
-        for _ in range(n_dropped):
-            young = np.flatnonzero(self.state.base.n_graphs[models] == 0)
-            totals = [self.mixed(np.delete(models, k)).sum() for k in young]
-            models = np.delete(models, young[np.argmax(totals)])
-        return models
-
-    def reassign(self, models: np.ndarray) -> bool:
-        """Move each member to the best of `models`, and say whether any moved."""
-        state = self.state
-        terms = (self.table + np.log(self.weights))[models]
-        target, owner = models[terms.argmax(axis=0)], state.owner[self.graphs]
-        # Each supergraph keeps its most loyal graph, so that none is left empty.
-        loyalty = np.where(self.own[models], terms - terms.max(axis=0), -np.inf)
-        anchors = loyalty.argmax(axis=1)[self.own[models].any(axis=1)]
-        target[anchors] = owner[anchors]
-        moving = np.flatnonzero(target != owner)
-        if self.aligned is not None and len(moving):
-            rows = (~self.own).cumsum().reshape(self.own.shape) - 1
-            aligned = self.aligned.take(rows[target[moving], moving])
-            state.attach(self.graphs[moving], target[moving], aligned)
-        if len(models) < state.n_models:
-            state.keep(models)
-        return bool(len(moving))
-
-
-def _n_seeds(state: Training, pool: np.ndarray) -> int:
+def pool_size(state: Training) -> int:
+    """How many graphs are matched pair by pair, to find the supergraphs."""
     wanted = state.options.n_components
-    cells = (2 * state.batch.sizes[pool].mean() + 1) ** 2 * state.batch.edges.shape[1]
-    most = min(len(pool) // T["per"], int(4 * MODEL_CELLS / cells))
-    if isinstance(wanted, str):
-        return max(min(most, T["most"] - state.n_models), 0 if state.n_models else 1)
-    missing = wanted - state.n_models
-    return min(max(missing, min(most, 3 * missing * (wanted > 1))), len(pool))
+    if wanted == 1:
+        size = 24
+    elif state.options.clustering:
+        size = 96
+    else:
+        size = T["pool"] if state.encoding.effort == "polish" else 32
+    size = int(size * min(_USUAL_SIZE / max(state.batch.sizes.mean(), 1), 1) ** 0.75)
+    return max(size, 8 if isinstance(wanted, str) else 8 * wanted)
 
 
-def partition(state: Training, graphs: np.ndarray) -> Training:
-    """Put `graphs` in supergraphs, starting as many new ones as the options ask for.
-
-    The supergraphs are found on a sample of bounded size, which the rest then join.
-    """
-    wanted, n_old = state.options.n_components, state.n_models
-    graphs = state.rng.permutation(graphs)
-    pool = graphs[
-        : T["pool"] if isinstance(wanted, str) else max(T["pool"], 24 * wanted)
-    ]
-    _plant_seeds(state, pool, _n_seeds(state, pool))
-    state.absorb(pool[state.owner[pool] < 0])
-
-    if state.n_models > 1:
-        fewest = max(
-            n_old, 1 if isinstance(wanted, str) else min(wanted, state.n_models)
-        )
-        state = _dissolve(state, fewest, search=isinstance(wanted, str))
-    state.absorb(graphs[len(pool) :])
-    return state
+def _log_weights(state: Training, own: np.ndarray) -> np.ndarray:
+    """The mixture's log weights, as each member sees them when it is left out."""
+    counts = np.maximum(state.statistics.n_graphs[:, None] - own, 0.5)
+    return np.log(counts / counts.sum(axis=0))
 
 
-def _dissolve(state: Training, fewest: int, search: bool) -> Training:
-    """Drop supergraphs down to the `fewest`; if `search`, keep the best on the way."""
-    path: list[tuple[np.ndarray, Training]] = []
-    while True:
-        state.realign()
-        scores, n_models = _Scores(state), state.n_models
-        if search:
-            path.append((scores.mixed(np.arange(n_models)), state.snapshot()))
-            best = int(np.argmax([fit.sum() for fit, _ in path]))
-            if T["dbg"]:
-                print(
-                    n_models,
-                    path[-1][0].mean().round(2),
-                    state.statistics.n_graphs,
-                    state.statistics.m,
-                )
-            if n_models == fewest or not any(
-                _as_good(fit, path[best][0]) for fit, _ in path[-2:]
-            ):
-                state = [s for fit, s in path if _as_good(fit, path[best][0])][-1]
-                break
-        elif n_models == fewest:
-            break
-        scores.reassign(scores.survivors(min(max(n_models // 3, 1), n_models - fewest)))
+def _membership(state: Training) -> np.ndarray:
+    return state.owner[state.members] == np.arange(state.n_models)[:, None]
 
-    for _ in range(0 if state.n_models == 1 else 1 if search else 5):
-        if not _Scores(state).reassign(np.arange(state.n_models)):
-            break
-        state.realign()
-    return state
+
+def _held_out_fit(state: Training) -> np.ndarray:
+    """Minus each member's code length, in a code that was made without it."""
+    own = _membership(state)
+    return state.held_out[state.members] + (_log_weights(state, own) * own).sum(axis=0)
+
+
+def reassign(state: Training) -> bool:
+    """Move each graph to the supergraph that suits it best; say whether any moved."""
+    graphs, own = state.members, _membership(state)
+    if state.n_models == 1:
+        return False
+    aligned = state.solve(all_pairs(graphs, state.n_models)[~own.ravel()])
+    scores = own * state.held_out[graphs]
+    scores[~own] = aligned.log_likelihood
+    scores += _log_weights(state, own)
+    target = scores.argmax(axis=0)
+    # Each supergraph keeps its most loyal graph, so that none is left empty.
+    anchors = np.where(own, scores - scores.max(axis=0), -np.inf).argmax(axis=1)
+    target[anchors] = np.arange(state.n_models)
+    moving = np.flatnonzero(target != state.owner[graphs])
+    if len(moving):
+        rows = (~own).cumsum().reshape(own.shape)[target[moving], moving] - 1
+        state.attach(graphs[moving], target[moving], aligned.take(rows))
+    return bool(len(moving))
 
 
 def _as_good(fit: np.ndarray, best: np.ndarray) -> bool:
     """Whether a mean log-likelihood is within a standard error of the best."""
     shortfall = best - fit
-    return bool(shortfall.mean() <= T["z"] * shortfall.std() / np.sqrt(len(fit)))
+    return bool(shortfall.mean() <= shortfall.std() / np.sqrt(len(fit)))
+
+
+def _best_number(pairs: Pairs, clustering: bool) -> Training:
+    """Try ever more supergraphs, until they describe held-out graphs worse.
+
+    Of the numbers that are about as good as the best, clusters should be the fewest.
+    A class is told best by the most, unless a single supergraph is as good.
+    """
+    numbers = range(1, 13) if clustering else T["levels"]
+    path: list[tuple[np.ndarray, Training]] = []
+    for number in numbers:
+        if path and number * T["per"] > len(pairs.graphs):
+            break
+        state = pairs.merged(pairs.clusters(number))
+        state.realign("polish")
+        state.realign()
+        path.append((_held_out_fit(state), state))
+        if T["dbg"]:
+            print(
+                number,
+                path[-1][0].mean().round(2),
+                state.statistics.n_graphs,
+                state.statistics.m,
+            )
+        best = max((fit for fit, _ in path), key=np.sum)
+        if not any(_as_good(fit, best) for fit, _ in path[-1 - clustering :]):
+            break
+    good = [state for fit, state in path if _as_good(fit, best)]
+    return good[0 if clustering or good[0].n_models == 1 else -1]
+
+
+def partition(blank: Training, graphs: np.ndarray) -> Training:
+    """Merge a pool of `graphs` into as many supergraphs as the options ask for."""
+    pairs, wanted = Pairs(blank, graphs), blank.options.n_components
+    if isinstance(wanted, str):
+        return _best_number(pairs, blank.options.clustering)
+    return pairs.merged(pairs.clusters(min(wanted, len(graphs))))

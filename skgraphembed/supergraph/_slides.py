@@ -27,13 +27,6 @@ def _order(state: Training, graph: int) -> np.ndarray:
     return state.batch.bank.order[slice(*state.batch.offsets[graph : graph + 2])]
 
 
-def _attach(
-    state: Training, graphs: np.ndarray, owners: np.ndarray, slots: np.ndarray
-) -> None:
-    aligned = state.aligner().align(np.column_stack([graphs, owners]), "score", slots)
-    state.attach(graphs, owners, aligned)
-
-
 def merge_by_relaxation(
     state: Training, graphs: np.ndarray, owners: np.ndarray
 ) -> None:
@@ -56,7 +49,7 @@ def merge_by_relaxation(
         ).index_pairs
         slots = np.full(data.n_nodes, -1)
         slots[_order(state, graph)[pairs[:, 0]]] = pairs[:, 1]
-        _attach(state, np.array([graph]), np.array([owner]), slots)
+        state.place(np.array([graph]), np.array([owner]), slots)
 
 
 def realign_by_svd(state: Training) -> None:
@@ -81,4 +74,4 @@ def realign_by_svd(state: Training) -> None:
             rows, columns = linear_sum_assignment(rotation, maximize=True)
             slots[order[rows]] = columns
         maps.append(slots)
-    _attach(state, graphs, state.owner[graphs], np.concatenate(maps))
+    state.place(graphs, state.owner[graphs], np.concatenate(maps))

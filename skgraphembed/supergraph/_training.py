@@ -7,7 +7,14 @@ import numpy as np
 from scipy.special import gammaln
 
 from .._utils import chunk_slices
-from ._alignment import Aligned, Aligner, all_pairs, pointers, registered_positions
+from ._alignment import (
+    Aligned,
+    Aligner,
+    Perturbation,
+    all_pairs,
+    pointers,
+    registered_positions,
+)
 from ._description import Code, Description, describe, simplification
 from ._encoding import CONSTANT, NODES, Batch, Encoding, ranks, spans
 from ._model import estimate, fit_prior
@@ -16,13 +23,14 @@ from ._statistics import Statistics, tally
 # A supergraph's graphs are left out in this many groups: one by one, if they are few.
 _N_FOLDS = 12
 # The most numbers in the edge tables of the models that are built at one time.
-MODEL_CELLS = 4_000_000
+_MODEL_CELLS = 4_000_000
 
 
 class Options(NamedTuple):
     """The settings of a fit."""
 
     n_components: int | str
+    clustering: bool  # whether the components matter in themselves
     solver: str
     init: str
     code: Code
@@ -88,6 +96,12 @@ class Training:
         owners = self.owner[graphs].repeat(self.batch.sizes[graphs])
         return spans(self.batch.offsets, graphs), owners
 
+    def _canonical(self, graphs: np.ndarray) -> np.ndarray:
+        """The nodes of `graphs` in an order that does not depend on the given one."""
+        batch = self.batch
+        order = batch.bank.order[spans(batch.offsets, graphs)]
+        return batch.offsets[graphs].repeat(batch.sizes[graphs]) + order
+
     def _count(self) -> None:
         """The M-step: sum the statistics, and learn the prior from them."""
         members = self.members
@@ -106,17 +120,20 @@ class Training:
         directed = self.encoding.schema.directed
         tally(statistics, self.counted, self.slots, graphs, models, directed, sign)
 
-    def aligner(self, statistics: Statistics | None = None) -> Aligner:
+    def aligner(
+        self,
+        statistics: Statistics | None = None,
+        perturbation: Perturbation | None = None,
+    ) -> Aligner:
         """What aligns to the supergraphs, or to those of other `statistics`."""
         model = estimate(statistics or self.statistics, self.prior, self.encoding)
-        return Aligner(self.batch, model, self.encoding)
+        return Aligner(self.batch, model, self.encoding, perturbation)
 
-    def solve(
-        self, problems: np.ndarray, statistics: Statistics | None = None
-    ) -> Aligned:
+    def solve(self, problems: np.ndarray) -> Aligned:
         """Align graphs to supergraphs that do not hold them."""
-        effort, n_jobs = self.encoding.effort, self.options.n_jobs
-        return self.aligner(statistics).align(problems, effort, n_jobs=n_jobs)
+        return self.aligner().align(
+            problems, self.encoding.effort, n_jobs=self.options.n_jobs
+        )
 
     def seed(self, graphs: np.ndarray, owners: np.ndarray) -> None:
         """Put `graphs` in supergraphs, which may be new, by their given keys alone."""
@@ -132,6 +149,11 @@ class Training:
             pointers(sizes), slots, self.held_out[graphs], charge, identity
         )
         self.attach(graphs, owners, aligned)
+
+    def place(self, graphs: np.ndarray, owners: np.ndarray, slots: np.ndarray) -> None:
+        """Put `graphs` in the supergraphs `owners`, with their nodes at `slots`."""
+        problems = np.column_stack([graphs, owners])
+        self.attach(graphs, owners, self.aligner().align(problems, "score", slots))
 
     def attach(self, graphs: np.ndarray, owners: np.ndarray, aligned: Aligned) -> None:
         """Put `graphs` in the supergraphs `owners`, as they were `aligned` to them."""
@@ -185,12 +207,7 @@ class Training:
                 np.minimum((count > 1).sum(axis=1) + mean, 4 * mean), largest
             )
 
-            nodes, owners = self.nodes_of(graphs)
-            # Taken in canonical order, so that the fit is the same for any node order.
-            nodes = (
-                batch.offsets[graphs].repeat(batch.sizes[graphs])
-                + batch.bank.order[nodes]
-            )
+            nodes, owners = self._canonical(graphs), self.nodes_of(graphs)[1]
             unmatched = self.slots[nodes] < 0
             nodes, owners = nodes[unmatched], owners[unmatched]
             slots = alive.sum(axis=1)[owners] + ranks(owners)
@@ -206,37 +223,29 @@ class Training:
             self.base = self.base.regroup(targets[:, : self.base.m])
 
     def absorb(self, graphs: np.ndarray) -> None:
-        """Merge `graphs` into the supergraphs that suit them best.
+        """Put `graphs` in the supergraphs that suit them best."""
+        if len(graphs):
+            aligned = self.solve(all_pairs(graphs, self.n_models))
+            best = aligned.log_likelihood.reshape(-1, len(graphs)).argmax(axis=0)
+            self.attach(
+                graphs, best, aligned.take(best * len(graphs) + np.arange(len(graphs)))
+            )
 
-        A supergraph takes the graphs that fit it best first, and at most doubles before
-        the rest are aligned again, so that a young one is not swamped by poor maps.
-        """
-        reference = self.batch.unstructured()
-        waiting = np.arange(len(graphs))
-        while len(waiting):
-            n_graphs = self.statistics.n_graphs
-            offered = waiting[: int(4 * n_graphs.sum()) + 12]
-            problems = all_pairs(graphs[offered], self.n_models)
-            aligned = self.solve(problems)
-            best = aligned.log_likelihood.reshape(-1, len(offered)).argmax(axis=0)
-            rows = best * len(offered) + np.arange(len(offered))
-            chosen = problems[rows, 0]
-            excess = aligned.log_likelihood[rows] - reference[chosen]
-            order = np.argsort(-excess / (self.batch.sizes[chosen] + 1), kind="stable")
-            models = problems[rows[order], 1]
-            quota = np.where(n_graphs < _N_FOLDS, n_graphs, 4 * n_graphs)
-            taken = order[ranks(models) < quota[models]]
-            self.attach(*problems[rows[taken]].T, aligned.take(rows[taken]))
-            waiting = np.delete(waiting, taken)
-            if len(waiting) and n_graphs.min() < _N_FOLDS:
-                self.realign("polish")
-
-    def realign(self, effort: str | None = None) -> None:
+    def realign(
+        self, effort: str | None = None, noise: np.ndarray | None = None
+    ) -> None:
         """The E-step: align each graph to its supergraph, learned without that graph.
 
         Half of them move at a time, since two graphs that move together can trade
-        places for ever.
+        places for ever. Each node has a random row of `noise` added to its gains.
         """
+        perturbation = None
+        if noise is not None:
+            rows = np.empty(len(self.slots), dtype=np.intp)
+            rows[self._canonical(np.arange(len(self.owner)))] = self.rng.integers(
+                len(noise), size=len(rows)
+            )
+            perturbation = noise, rows
         members = self.rng.permutation(self.members)
         members = members[self.statistics.n_graphs[self.owner[members]] > 1]
         fold = ranks(self.owner[members]) % _N_FOLDS
@@ -245,7 +254,7 @@ class Training:
             chosen = np.flatnonzero(fold % 2 == half)
             chosen = chosen[np.argsort(group[chosen], kind="stable")]
             groups, index = np.unique(group[chosen], return_inverse=True)
-            step = MODEL_CELLS // self.statistics.edge_sum[0].size + 1
+            step = _MODEL_CELLS // self.statistics.edge_sum[0].size + 1
             outcomes = []
             for part in chunk_slices(len(groups), step):
                 inside = slice(*np.searchsorted(index, [part.start, part.stop]))
@@ -256,7 +265,7 @@ class Training:
                 start[
                     rest.node_count[models.repeat(self.batch.sizes[graphs]), start] == 0
                 ] = -1
-                aligned = self.aligner(rest).align(
+                aligned = self.aligner(rest, perturbation).align(
                     np.column_stack([graphs, models]),
                     effort or self.encoding.effort,
                     start,
@@ -278,13 +287,6 @@ class Training:
                 break
             self._move(targets)
             self._grow(self.members[:0])
-
-    def keep(self, models: np.ndarray) -> None:
-        """Drop all but the supergraphs `models`; the others must have no graphs left."""
-        members = self.members
-        self.owner[members] = np.searchsorted(models, self.owner[members])
-        self.base = self.base.take(models)
-        self._count()
 
     def describe(self) -> Description:
         """The likelihood, entropy and description length of each supergraph."""
