@@ -43,8 +43,8 @@ def node_importance(
     target : class label, or array-like of shape (n_samples,), optional
         The class to explain; by default each graph's predicted class.
     occlusion : {"remove", "isolate"}, default="remove"
-        Take the node out, or only its edges. Use "isolate" where a node's index says
-        which node it is, as in connectivity matrices.
+        Take the node out, or only its edges. Use "isolate" for a model that needs
+        every node in its place, such as a supergraph with ``correspondence="index"``.
     n_jobs : int, optional
         The number of joblib workers.
     verbose : int, default=0
@@ -154,10 +154,9 @@ def _occluded(graph: Graph, occlusion: str) -> Iterator[np.ndarray]:
                 if getattr(graph, part) is not None
             },
         )
-        if graph.node_ids is not None:
-            ids = object_array(graph.node_ids)
-            batch = [
-                with_parts(copy, node_ids=tuple(ids[kept]))
-                for copy, kept in zip(batch, present, strict=True)
-            ]
-        yield object_array(batch)
+        # Ids tell a model of named nodes which ones are left.
+        ids = object_array(graph.node_ids or range(n_nodes))
+        yield object_array(
+            with_parts(copy, node_ids=tuple(ids[kept]))
+            for copy, kept in zip(batch, present, strict=True)
+        )

@@ -1,6 +1,6 @@
 """The estimator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -35,7 +35,13 @@ from ._inputs import (
 from ._match import match_nearest
 from ._nodes import Nodes, fair_quota, thin
 from ._prediction import Predictor
-from ._training import Settings, absorb, train
+from ._training import (
+    Settings,
+    absorb,
+    automatic_settings,
+    automatic_temperature,
+    train,
+)
 from ._votes import TINY, VOTES
 
 MEMORY_NODES = 4096
@@ -152,7 +158,7 @@ class SubmersionEmbedder(
         solver: str = "lbfgs",
         features: Any = "auto",
         init: str = "shared",
-        bandwidth: float = 1.0,
+        bandwidth: float | str = "auto",
         temperature: float | str = "auto",
         class_weight: dict[Any, float] | str | None = None,
         max_iter: int = 40,
@@ -318,6 +324,24 @@ class SubmersionEmbedder(
         dtype = samples.items.dtype if samples.is_table else float
         return np.concatenate(self._apply(Predictor.embedding, samples), dtype=dtype)
 
+    def fit_transform(self, X: Any, y: Any) -> np.ndarray:
+        """Fit, and return the embeddings of the training graphs.
+
+        Parameters
+        ----------
+        X : iterable of graphs, or table of shape (n_samples, n_features)
+            The training graphs.
+        y : array-like of shape (n_samples,)
+            Their classes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+            The same as ``fit(X, y).transform(X)``.
+        """
+        X = list(X) if isinstance(X, Iterator) else X
+        return self.fit(X, y).transform(X)
+
     def transform_nodes(self, X: Any) -> list[np.ndarray]:
         """Return the embedding of every node.
 
@@ -403,7 +427,7 @@ class SubmersionEmbedder(
         check_option("vote", self.vote, VOTES)
         check_option("solver", self.solver, ("lbfgs", "lm"))
         check_option("init", self.init, ("shared", "per_class"))
-        check_number("bandwidth", self.bandwidth, low=0, exclusive=True)
+        check_number("bandwidth", self.bandwidth, low=0, exclusive=True, also=["auto"])
         check_number(
             "temperature", self.temperature, low=0, exclusive=True, also=["auto"]
         )
@@ -494,20 +518,20 @@ class SubmersionEmbedder(
         return np.maximum(weights / weights.max(), 1e-12)
 
     def _train(self, nodes: Nodes, previous: Any = None) -> None:
-        n_components: Any = self.n_components
-        if n_components == "auto":
-            separating = min(len(self.classes_) - 1, nodes.vectors.shape[1])
-            n_components = min(max(20, separating), 128)
-        temperature: Any = self.temperature
+        n_classes = len(self.classes_)
+        n_components, bandwidth = automatic_settings(nodes, n_classes)
+        if self.n_components != "auto":
+            n_components = int(self.n_components)
+        temperature = automatic_temperature(nodes, n_classes, n_components)
         settings = Settings(
             n_components=n_components,
             a=self.a,
             penalty=self.penalty,
             solver=self.solver,
             init=self.init,
-            bandwidth=self.bandwidth,
+            bandwidth=float(bandwidth if self.bandwidth == "auto" else self.bandwidth),
             temperature=float(
-                n_components**0.5 if temperature == "auto" else temperature
+                temperature if self.temperature == "auto" else self.temperature
             ),
             max_iter=self.max_iter,
             tol=self.tol,

@@ -11,6 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from ..features import DistanceHistogram, NeighborhoodFeatures
 from ..graph import Graph, Schema, list_samples, object_array, pack, read_graphs
+from ._fixed import choose_fixed_nodes
 from ._nodes import spread_nodes
 
 CHUNK_GRAPHS = 128
@@ -107,10 +108,14 @@ def fit_features(features: Any, X: Any, y: Any) -> tuple[list[Graph], Schema, An
     graphs, schema = read_graphs(X, dense=dense)
     if not any(graph.n_nodes for graph in graphs):
         raise ValueError("No graph in X has a node, so there is nothing to learn from.")
-    if features == "auto":
+    automatic = features == "auto"
+    if automatic:
         features = _choose_features(schema)
     if features != "passthrough":
-        return graphs, schema, clone(features).fit(object_array(graphs), y)
+        features = clone(features).fit(object_array(graphs), y)
+        if automatic and schema.has_edges:
+            features = choose_fixed_nodes(graphs, y, features) or features
+        return graphs, schema, features
     if not schema.n_features:
         raise ValueError(
             "features='passthrough' needs node vectors, but the graphs in X have no "

@@ -5,11 +5,10 @@ from functools import partial
 
 import numpy as np
 from scipy import sparse
-from scipy.special import softmax
 
-from ._objective import Objective, mix_folds, project, smooth
+from ._objective import Objective, project
 from ._solvers import Penalty, Solution, lbfgs
-from ._tables import STEPS_PER_BANDWIDTH
+from ._tables import END_GAP, STEPS_PER_BANDWIDTH, smooth
 
 POWER_STEPS = 4
 INNER_STEPS = 8
@@ -19,21 +18,14 @@ MAX_TRIES = 5
 class ClassDensity:
     """One class's log density at every node, and its Jacobian by that class's map."""
 
-    def __init__(self, objective: Objective, maps: np.ndarray, label: int) -> None:
-        densities = objective.densities(maps)
-        self.vectors = objective.vectors
-        self.mixing = objective.mixing[label, None]
-        self.smoothing = densities.smoothing
-        self.held_out = densities.held_out[:, label, None]
-        n_folds, _, n_components, n_points = self.held_out.shape
-
-        free = project(densities.maps[label], self.vectors)
-        free -= densities.origins[label, :, None]
-        positions = np.clip(free, 0, n_points - 1.001)
-        share = positions % 1
-        folds = np.arange(n_folds).repeat(np.diff(objective.fold_starts))
-        tables = folds * n_components + np.arange(n_components)[:, None]
-        cells = tables * n_points + positions.astype(np.intp)
+    def __init__(self, objective: Objective, own_map: np.ndarray, label: int) -> None:
+        chart = objective.chart(own_map[None], label)
+        self.vectors, self.densities = objective.vectors, chart.densities[0]
+        n_components, n_points = self.densities.shape
+        free = project(chart.maps[0], self.vectors) - chart.origins.T
+        positions = np.clip(free, 0, n_points - 1 - END_GAP)
+        share = positions - np.floor(positions)
+        cells = np.arange(n_components)[:, None] * n_points + positions.astype(np.intp)
 
         def pair(left: np.ndarray, right: np.ndarray) -> sparse.csr_array:
             """Weigh the two table points on either side of each position."""
@@ -43,12 +35,12 @@ class ClassDensity:
                     np.stack([cells, cells + 1], axis=-1).ravel(),
                     2 * np.arange(cells.size + 1),
                 ),
-                shape=(cells.size, self.held_out.size),
+                shape=(cells.size, self.densities.size),
             )
 
         inside = (positions == free).astype(free.dtype)
-        own = inside * objective.weights * (objective.labels == label)
-        log_tables = np.log(self.held_out).ravel()
+        own = inside * objective.shares * (objective.labels == label)
+        log_tables = np.log(self.densities).ravel()
         self.read, self.rebin = pair(1 - share, share), pair(-own, own)
         self.rebin.eliminate_zeros()
         self.slopes = (pair(-inside, inside) @ log_tables).reshape(free.shape)
@@ -58,16 +50,15 @@ class ClassDensity:
         """Return the first-order change in the log densities from a step of the map."""
         step = (step * STEPS_PER_BANDWIDTH).astype(self.slopes.dtype)
         moves = project(step, self.vectors)
-        bins = (self.rebin.T @ moves.ravel()).reshape(self.held_out.shape)
-        tables = mix_folds(self.mixing, smooth(bins, self.smoothing)) / self.held_out
+        bins = (self.rebin.T @ moves.ravel()).reshape(self.densities.shape)
+        tables = smooth(bins) / self.densities
         through_bins = (self.read @ tables.ravel()).reshape(moves.shape)
         return (self.slopes * moves + through_bins).sum(axis=0)
 
     def backward(self, pulls: np.ndarray) -> np.ndarray:
         """Apply the transpose of `forward`."""
         tables = self.read.T @ np.tile(pulls, len(self.slopes))
-        tables = tables.reshape(self.held_out.shape) / self.held_out
-        bins = smooth(mix_folds(self.mixing.swapaxes(1, 2), tables), self.smoothing)
+        bins = smooth(tables.reshape(self.densities.shape) / self.densities)
         through_bins = (self.rebin @ bins.ravel()).reshape(self.slopes.shape)
         moves = self.slopes * pulls + through_bins
         return moves @ self.vectors * STEPS_PER_BANDWIDTH
@@ -87,14 +78,13 @@ def levenberg_marquardt(
     multiple falls after a step that is kept, and rises after one that is not.
     """
     maps, labels = start, range(len(start))
-    scores = np.stack([ClassDensity(objective, maps, c).values for c in labels])
+    scores = np.stack([ClassDensity(objective, maps[c], c).values for c in labels])
     true = objective.labels, np.arange(scores.shape[1])
     roots = np.sqrt(objective.weights)
     damping = np.full(len(maps), 0.01)
 
     def evaluate(maps: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = (scores + objective.log_prior[:, None]) / objective.temperature
-        posterior = softmax(logits, axis=0)
+        posterior = objective.posterior(scores)
         loss = objective.weights @ (1 - posterior[true]) ** 2
         return float(loss) + penalty(maps), posterior
 
@@ -102,7 +92,7 @@ def levenberg_marquardt(
     costs = [cost]
     for _ in range(max_iter):
         for c in labels:
-            density = ClassDensity(objective, maps, c)
+            density = ClassDensity(objective, maps[c], c)
             residuals = roots * (1 - posterior[true])
             gains = posterior[c] - (objective.labels == c)
             gains *= roots * posterior[true] / objective.temperature
@@ -119,7 +109,7 @@ def levenberg_marquardt(
                 )
                 new_maps, new_scores = maps.copy(), scores.copy()
                 new_maps[c] = lbfgs(model, own_penalty, maps[c], INNER_STEPS, 1e-5).maps
-                new_scores[c] = ClassDensity(objective, new_maps, c).values
+                new_scores[c] = ClassDensity(objective, new_maps[c], c).values
                 new_cost, new_posterior = evaluate(new_maps, new_scores)
                 if new_cost < cost:
                     maps, scores = new_maps, new_scores

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+GOLDEN_RATIO = (1 + 5**0.5) / 2
+
 
 class Nodes(NamedTuple):
     """Training nodes; every field has a row for each."""
@@ -44,7 +46,8 @@ def fair_quota(sizes: np.ndarray, budget: int) -> int:
 def spread_nodes(vectors: np.ndarray, offsets: np.ndarray, quota: int) -> np.ndarray:
     """Return up to `quota` rows of each graph, whatever order its nodes came in.
 
-    Nodes are ranked along one fixed direction, and taken at even intervals.
+    Nodes are ranked along one fixed direction, and taken at even intervals. The
+    intervals' phase moves from graph to graph, so that no rank is favoured.
     """
     sizes = np.diff(offsets)
     owners = np.arange(len(sizes))
@@ -53,9 +56,9 @@ def spread_nodes(vectors: np.ndarray, offsets: np.ndarray, quota: int) -> np.nda
     counts = np.minimum(sizes, quota)
     owners = owners.repeat(counts)
     ranks = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
-    return order[
-        offsets[owners] + (2 * ranks + 1) * sizes[owners] // (2 * counts[owners])
-    ]
+    phases = (0.5 + owners * GOLDEN_RATIO) % 1
+    places = ((ranks + phases) * sizes[owners] / counts[owners]).astype(np.intp)
+    return order[offsets[owners] + places]
 
 
 def thin(nodes: Nodes, budget: int) -> Nodes:

@@ -1,12 +1,11 @@
 """The training loss of the class maps, and its derivatives."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
+from .._utils import chunk_slices
 from ._tables import (
     FLOOR,
     KERNEL_RADIUS,
@@ -14,7 +13,7 @@ from ._tables import (
     STEPS_PER_BANDWIDTH,
     interpolate,
     pull_back,
-    smoothing_matrix,
+    smooth,
 )
 
 CHUNK_POSITIONS = 2**18
@@ -22,24 +21,13 @@ CHUNK_POSITIONS = 2**18
 NEGLIGIBLE = 1e-6
 
 
-class Block(NamedTuple):
-    """The nodes of one class in one fold."""
-
-    fold: int
-    label: int
-    vectors: Any
-    weights: np.ndarray
-
-
-class Densities(NamedTuple):
-    """Every class's binned nodes under one set of maps."""
+class Chart(NamedTuple):
+    """Some classes' own nodes under their maps, and the densities that they make."""
 
     maps: np.ndarray  # (n_classes, n_components, n_features), onto grid steps
-    positions: list[np.ndarray]  # per block, (1, n_components, n_nodes)
+    positions: list[np.ndarray]  # for each class, (1, n_components, n_own_nodes)
     origins: np.ndarray  # (n_classes, n_components)
-    smoothing: np.ndarray  # (n_points, n_points)
-    counts: np.ndarray  # (n_folds, n_classes, n_components, n_points), smoothed
-    held_out: np.ndarray  # as counts: the density that the other folds give
+    densities: np.ndarray  # (n_classes, n_components, n_points), floor included
 
 
 def project(maps: np.ndarray, vectors: Any) -> np.ndarray:
@@ -51,14 +39,11 @@ def project(maps: np.ndarray, vectors: Any) -> np.ndarray:
 class Objective:
     """The weighted sum over nodes of ``(1 - posterior of the true class) ** 2``.
 
-    A node is scored by densities made from the other folds, so neither its own
-    kernel nor those of its graph can flatter it.
-
     Parameters
     ----------
     vectors : ndarray or sparse array of shape (n_nodes, n_features)
-        Sorted by fold, then by class. Their dtype sets the working precision.
-    labels, folds, weights : ndarray of shape (n_nodes,)
+        Sorted by class. Their dtype sets the working precision.
+    labels, weights : ndarray of shape (n_nodes,)
     log_prior : ndarray of shape (n_classes,)
     temperature : float
     """
@@ -67,7 +52,6 @@ class Objective:
         self,
         vectors: Any,
         labels: np.ndarray,
-        folds: np.ndarray,
         weights: np.ndarray,
         log_prior: np.ndarray,
         temperature: float,
@@ -76,140 +60,106 @@ class Objective:
         self.weights = weights.astype(self.dtype)
         self.log_prior = log_prior.astype(self.dtype)
         self.temperature = temperature
-        n_folds, n_classes = folds[-1] + 1, len(log_prior)
-        self.fold_starts = np.searchsorted(folds, np.arange(n_folds + 1))
-        keys = folds * n_classes + labels
-        starts = np.flatnonzero(np.diff(keys, prepend=-1, append=-1))
-        self.blocks = [
-            Block(folds[i], labels[i], vectors[i:j], self.weights[None, i:j])
-            for i, j in pairwise(starts)
-        ]
-        self.mass = np.bincount(keys, weights, n_folds * n_classes).reshape(n_folds, -1)
-        # mixing[c, k, l]: what fold l adds to the density that scores fold k. A class
-        # that lies within one fold has to vouch for itself.
-        alone = np.count_nonzero(self.mass, axis=0) < 2
-        used = ~np.eye(n_folds, dtype=bool) | alone[:, None, None]
-        total = np.einsum("ckl,lc->ck", used, self.mass)[..., None]
-        self.mixing = (used / np.where(total > 0, total, 1)).astype(self.dtype)
+        starts = np.searchsorted(labels, np.arange(len(log_prior) + 1))
+        self.members = [slice(*ends) for ends in pairwise(starts)]
+        self.own_vectors = [vectors[rows] for rows in self.members]
+        self.shares = (weights / np.bincount(labels, weights)[labels]).astype(
+            self.dtype
+        )
 
-    def densities(self, maps: np.ndarray) -> Densities:
-        """Bin each class under its own map, which is given in bandwidths."""
+    def chart(self, maps: np.ndarray, first: int = 0) -> Chart:
+        """Bin the classes from `first` on under their `maps`, given in bandwidths."""
         maps = (maps * STEPS_PER_BANDWIDTH).astype(self.dtype)
-        positions = [project(maps[b.label, None], b.vectors) for b in self.blocks]
-        origins, n_points = self._lay_grids(positions, maps.shape[:2])
-        bins = np.zeros((len(self.mass), *origins.shape, n_points), self.dtype)
-        self._pull_back_blocks(positions, origins, np.zeros_like(bins), bins)
-        smoothing = smoothing_matrix(n_points, self.dtype)
-        counts = smooth(bins, smoothing)
-        held_out = mix_folds(self.mixing, counts) + FLOOR
-        return Densities(maps, positions, origins, smoothing, counts, held_out)
+        positions = [
+            project(own_map[None], vectors)
+            for own_map, vectors in zip(maps, self.own_vectors[first:], strict=False)
+        ]
+        origins, n_points = _lay_grids(positions)
+        bins = np.zeros((*origins.shape, n_points), self.dtype)
+        self._pull_back_own(positions, origins, np.zeros_like(bins), bins, first)
+        return Chart(maps, positions, origins, smooth(bins) + FLOOR)
 
-    def _posteriors(
-        self, densities: Densities
-    ) -> Iterator[tuple[int, slice, np.ndarray, np.ndarray, np.ndarray]]:
-        """Yield fold, rows, positions, log tables and posteriors, chunk by chunk."""
-        size = max(256, min(2048, CHUNK_POSITIONS // densities.origins.size))
-        for fold, (start, stop) in enumerate(pairwise(self.fold_starts)):
-            tables = np.log(densities.held_out[fold])
-            for first in range(start, stop, size):
-                rows = slice(first, min(first + size, stop))
-                positions = project(densities.maps, self.vectors[rows])
-                scores = interpolate(positions, densities.origins, tables)
-                scores = (scores + self.log_prior[:, None]) / self.temperature
-                # Bounded, since arithmetic on subnormal numbers is very slow.
-                scores = np.maximum(scores - scores.max(axis=0), -30)
-                yield fold, rows, positions, tables, softmax(scores, axis=0)
+    def posterior(self, log_densities: np.ndarray) -> np.ndarray:
+        """Normalise log densities, (n_classes, n_nodes), over the classes."""
+        scores = (log_densities + self.log_prior[:, None]) / self.temperature
+        # Bounded, since arithmetic on subnormal numbers is very slow.
+        odds = np.exp(np.maximum(scores - scores.max(axis=0), -30))
+        return odds / odds.sum(axis=0)
 
-    def __call__(self, maps: np.ndarray) -> tuple[float, np.ndarray]:
-        """Return the loss and its gradient, through both the queries and the bins."""
-        densities = self.densities(maps)
-        loss = 0.0
-        gradient = np.zeros_like(densities.maps)
-        flat = gradient.reshape(-1, maps.shape[-1])
-        by_table = np.zeros_like(densities.held_out)
-        for fold, rows, positions, tables, posterior in self._posteriors(densities):
-            part, pulls = self._loss_and_pulls(rows, posterior)
-            nodes = np.flatnonzero(pulls.any(axis=0))
+    def __call__(self, maps: np.ndarray, log: bool = False) -> tuple[float, np.ndarray]:
+        """Return the loss and its gradient, through both the queries and the bins.
+
+        With `log`, a node's loss is minus the logarithm of its true class's posterior.
+        """
+        maps, own_positions, origins, densities = self.chart(maps)
+        tables, by_table = np.log(densities), np.zeros_like(densities)
+        loss, gradient = 0.0, np.zeros_like(maps)
+        flat = gradient.reshape(origins.size, -1)
+        size = max(256, min(4096, CHUNK_POSITIONS // origins.size))
+        for rows in chunk_slices(len(self.labels), size):
             vectors = self.vectors[rows]
+            positions = project(maps, vectors)
+            posterior = self.posterior(interpolate(positions, origins, tables))
+            part, pulls = self._loss_and_pulls(rows, posterior, log)
+            nodes = np.flatnonzero(pulls.any(axis=0))
             if len(nodes) < pulls.shape[1]:
                 pulls, vectors = pulls.take(nodes, axis=1), vectors[nodes]
-            slopes = pull_back(
-                positions, densities.origins, tables, pulls, nodes, by_table[fold]
-            )
+            slopes = pull_back(positions, origins, tables, pulls, nodes, by_table)
             loss += part
-            flat += slopes.reshape(len(flat), len(nodes)) @ vectors
+            flat += slopes.reshape(origins.size, len(nodes)) @ vectors
 
-        by_count = mix_folds(self.mixing.swapaxes(1, 2), by_table / densities.held_out)
-        by_bin = smooth(by_count, densities.smoothing)
-        moves = self._pull_back_blocks(
-            densities.positions, densities.origins, by_bin, by_table
-        )
-        for block, slopes in zip(self.blocks, moves, strict=True):
-            gradient[block.label] += slopes[0] @ block.vectors
+        by_bin = smooth(by_table / densities)
+        moves = self._pull_back_own(own_positions, origins, by_bin, by_table)
+        for c, vectors in enumerate(self.own_vectors):
+            gradient[c] += moves[c][0] @ vectors
         return loss, gradient * STEPS_PER_BANDWIDTH
 
     def _loss_and_pulls(
-        self, rows: slice, posterior: np.ndarray
+        self, rows: slice, posterior: np.ndarray, log: bool
     ) -> tuple[float, np.ndarray]:
         """Return a chunk's loss, and its gradient by the class log densities."""
         true = self.labels[rows], np.arange(posterior.shape[1])
-        right = posterior[true]
-        pulls = posterior.copy()
+        right, pulls = posterior[true], posterior
         pulls[true] -= 1
-        pulls *= right * (1 - right)
+        if not log:
+            pulls *= 2 * right * (1 - right)
         pulls *= np.abs(pulls) > NEGLIGIBLE
-        pulls *= self.weights[rows] * (2 / self.temperature)
-        return float(self.weights[rows] @ (1 - right) ** 2), pulls
+        pulls *= self.weights[rows] / self.temperature
+        losses = -np.log(right) if log else (1 - right) ** 2
+        return float(self.weights[rows] @ losses), pulls
 
-    def _lay_grids(
-        self, positions: list[np.ndarray], shape: tuple[int, ...]
-    ) -> tuple[np.ndarray, int]:
-        """Return where each table starts, and how many points the tables need.
-
-        Grids sit on whole steps, so their placing has no effect on the loss.
-        """
-        low, high = np.full(shape, np.inf), np.full(shape, -np.inf)
-        centers = np.zeros(shape)
-        for block, own in zip(self.blocks, positions, strict=True):
-            c = block.label
-            low[c] = np.minimum(low[c], own[0].min(axis=1))
-            high[c] = np.maximum(high[c], own[0].max(axis=1))
-            centers[c] += own[0] @ block.weights[0] / self.mass[:, c].sum()
-        reach = np.maximum(high - centers, centers - low).max()
-        half_width = min(int(reach) + KERNEL_RADIUS + 3, MAX_HALF_WIDTH)
-        return (np.rint(centers) - half_width).astype(self.dtype), 2 * half_width + 1
-
-    def _pull_back_blocks(
+    def _pull_back_own(
         self,
         positions: list[np.ndarray],
         origins: np.ndarray,
         tables: np.ndarray,
         bins: np.ndarray,
+        first: int = 0,
     ) -> list[np.ndarray]:
-        """Run `pull_back` for each block, on its own fold's and class's tables."""
+        """Run `pull_back` for each class, over its own nodes alone."""
         return [
             pull_back(
                 own,
-                origins[label, None],
-                tables[fold, label, None],
-                weights,
-                np.arange(weights.size),
-                bins[fold, label, None],
+                origins[c, None],
+                tables[c, None],
+                self.shares[None, self.members[first + c]],
+                np.arange(own.shape[2]),
+                bins[c, None],
             )
-            for (fold, label, _, weights), own in zip(
-                self.blocks, positions, strict=True
-            )
+            for c, own in enumerate(positions)
         ]
 
 
-def smooth(tables: np.ndarray, smoothing: np.ndarray) -> np.ndarray:
-    """Convolve every table with the kernel, in one matrix product."""
-    return (tables.reshape(-1, len(smoothing)) @ smoothing).reshape(tables.shape)
+def _lay_grids(positions: list[np.ndarray]) -> tuple[np.ndarray, int]:
+    """Return where each table starts, and how many points the tables need.
 
-
-def mix_folds(mixing: np.ndarray, tables: np.ndarray) -> np.ndarray:
-    """Combine each class's tables across the folds."""
-    by_class = tables.reshape(*tables.shape[:2], -1).swapaxes(0, 1)
-    return np.ascontiguousarray((mixing @ by_class).swapaxes(0, 1)).reshape(
-        tables.shape
-    )
+    Grids sit on whole steps, so their placing has no effect on the loss.
+    """
+    centers = np.zeros((len(positions), positions[0].shape[1]), positions[0].dtype)
+    reach = 0.0
+    for center, (own,) in zip(centers, positions, strict=True):
+        if own.size:
+            center[:] = np.rint(own.mean(axis=1))
+            reach = max(reach, np.abs(own - center[:, None]).max())
+    half_width = min(int(reach) + KERNEL_RADIUS + 3, MAX_HALF_WIDTH)
+    return centers - half_width, 2 * half_width + 1

@@ -6,21 +6,43 @@ small table at a time. Positions beyond a table's ends count as its ends.
 """
 
 import numpy as np
+from scipy.linalg import toeplitz
 
 from .._utils import jit
 
 STEPS_PER_BANDWIDTH = 3
 KERNEL_RADIUS = 5 * STEPS_PER_BANDWIDTH
-MAX_HALF_WIDTH = 128
+MAX_HALF_WIDTH = 256
 # Added to every density, so that one stray coordinate has a bounded say.
 FLOOR = 1e-4
+# Positions stop just short of a table's last point, so that each has a next point.
+END_GAP = 2**-10
 
 
-def smoothing_matrix(n_points: int, dtype: np.dtype) -> np.ndarray:
-    """Return the symmetric matrix that turns bin shares into a Gaussian KDE."""
-    steps = np.abs(np.arange(n_points)[:, None] - np.arange(n_points))
+def smooth(bins: np.ndarray) -> np.ndarray:
+    """Convolve tables with the Gaussian kernel; this is its own transpose."""
+    n_points = bins.shape[-1]
+    steps = np.arange(n_points)
     kernel = np.exp(-0.5 * (steps / STEPS_PER_BANDWIDTH) ** 2) / np.sqrt(2 * np.pi)
-    return np.where(steps <= KERNEL_RADIUS, kernel, 0).astype(dtype)
+    kernel[KERNEL_RADIUS + 1 :] = 0
+    # One matrix product outruns a filter at these lengths.
+    matrix = toeplitz(kernel.astype(bins.dtype))
+    return (bins.reshape(-1, n_points) @ matrix).reshape(bins.shape)
+
+
+@jit
+def _locate(
+    row: np.ndarray, origin: float, n_points: int, cells: np.ndarray, shares: np.ndarray
+) -> None:
+    """Find each position's cell, and how far along it lies.
+
+    This is a loop of its own because, unlike the look-ups, it can be vectorised.
+    """
+    first, last = np.float32(0), np.float32(n_points - 1 - END_GAP)
+    for i in range(len(row)):
+        position = min(max(row[i] - origin, first), last)
+        cell = np.int32(position)
+        cells[i], shares[i] = cell, position - np.float32(cell)
 
 
 @jit
@@ -41,16 +63,16 @@ def interpolate(
     ndarray of shape (n_classes, n_nodes)
     """
     n_classes, n_components, n_nodes = positions.shape
-    first, last = np.float32(0), np.float32(tables.shape[2] - 1.001)
     totals = np.zeros((n_classes, n_nodes), positions.dtype)
+    cells, shares = np.zeros(n_nodes, np.uint32), np.zeros(n_nodes, positions.dtype)
     for c in range(n_classes):
+        total = totals[c]
         for k in range(n_components):
-            row, origin, table = positions[c, k], origins[c, k], tables[c, k]
+            table = tables[c, k]
+            _locate(positions[c, k], origins[c, k], len(table), cells, shares)
             for i in range(n_nodes):
-                position = min(max(row[i] - origin, first), last)
-                cell = np.uint32(position)
-                left, right = table[cell], table[cell + np.uint32(1)]
-                totals[c, i] += left + (position - np.float32(cell)) * (right - left)
+                left, right = table[cells[i]], table[cells[i] + np.uint32(1)]
+                total[i] += left + shares[i] * (right - left)
     return totals
 
 
@@ -84,27 +106,25 @@ def pull_back(
     ndarray of shape (n_classes, n_components, n_chosen)
         The gradient by the positions.
     """
-    n_classes, n_components, _ = positions.shape
-    first, last = np.float32(0), np.float32(tables.shape[2] - 1.001)
+    n_classes, n_components, n_nodes = positions.shape
     slopes = np.zeros((n_classes, n_components, len(nodes)), positions.dtype)
+    cells, shares = np.zeros(n_nodes, np.uint32), np.zeros(n_nodes, positions.dtype)
     active = np.zeros(len(nodes), np.uint32)
+    last = np.float32(tables.shape[2] - 1 - END_GAP)
     for c in range(n_classes):
         n_active = 0
         for j in range(len(nodes)):
             active[n_active] = j
             n_active += weights[c, j] != 0
         for k in range(n_components):
-            row, origin, table = positions[c, k], origins[c, k], tables[c, k]
-            counts, slope = bins[c, k], slopes[c, k]
+            table, counts, slope = tables[c, k], bins[c, k], slopes[c, k]
+            _locate(positions[c, k], origins[c, k], len(table), cells, shares)
             for m in range(n_active):
                 j = active[m]
-                weight, free = weights[c, j], row[np.uint32(nodes[j])] - origin
-                position = min(max(free, first), last)
-                cell = np.uint32(position)
-                following = cell + np.uint32(1)
-                share = weight * (position - np.float32(cell))
-                counts[cell] += weight - share
-                counts[following] += share
-                if position == free:
+                i, weight = np.uint32(nodes[j]), weights[c, j]
+                cell, following, share = cells[i], cells[i] + np.uint32(1), shares[i]
+                counts[cell] += weight - weight * share
+                counts[following] += weight * share
+                if 0 < np.float32(cell) + share < last:
                     slope[j] = weight * (table[following] - table[cell])
     return slopes

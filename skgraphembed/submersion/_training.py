@@ -1,7 +1,7 @@
 """From labelled node vectors to an atlas."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -15,11 +15,24 @@ from ._objective import Objective
 from ._scaling import dense_if_narrow, is_wide
 from ._solvers import Penalty, Solution, lbfgs
 from ._start import start_maps
-from ._tables import FLOOR, pull_back, smoothing_matrix
+from ._tables import FLOOR, pull_back, smooth
 
-N_FOLDS = 4
-PENALTY_UNIT = 200
-PRIOR_POWER = 1
+PENALTY_UNIT = 100
+WARM_UP_CLASSES = 5
+WARM_UP_LOSS = 0.5
+
+
+def automatic_settings(nodes: Nodes, n_classes: int) -> tuple[int, float]:
+    """Return the default dimension and bandwidth."""
+    n_nodes, width = nodes.vectors.shape
+    n_components = min(max(20, min(n_classes - 1, width)), 128)
+    return n_components, max(n_nodes / n_classes, 1) ** (-1 / (width + 4))
+
+
+def automatic_temperature(nodes: Nodes, n_classes: int, n_components: int) -> float:
+    """Return the default temperature; posteriors saturate only if classes have room."""
+    room = min(nodes.vectors.shape[1] / n_classes, 1)
+    return max(n_components**0.5 * room, 1.0)
 
 
 class Settings(NamedTuple):
@@ -46,8 +59,7 @@ def train(
 ) -> tuple[Atlas, Solution]:
     """Learn an atlas, going on from the maps of `previous` if it is given."""
     n_classes = len(class_weights)
-    folds = _assign_folds(nodes)
-    order = np.argsort(folds * n_classes + nodes.labels, kind="stable")
+    order = np.argsort(nodes.labels, kind="stable")
     labels, n_graphs = nodes.labels[order], len(np.unique(nodes.graphs))
     weights = nodes.weights[order] * class_weights[labels]
     weights *= n_graphs / weights.sum()
@@ -67,29 +79,36 @@ def train(
     else:
         vectors = frame.scaled @ whitening.astype(np.float32, copy=False)
 
-    log_prior = PRIOR_POWER * np.log(np.maximum(prior, 1e-30))
-    objective = Objective(
-        vectors, labels, folds[order], weights, log_prior, settings.temperature
-    )
+    log_prior = np.log(np.maximum(prior, 1e-30))
+    objective = Objective(vectors, labels, weights, log_prior, settings.temperature)
     penalty = Penalty(
-        settings.a * PENALTY_UNIT * whitening.shape[1] / n_graphs,
+        settings.a * PENALTY_UNIT * whitening.shape[1] / len(labels),
         start if settings.penalty == "init" else np.zeros_like(start),
         settings.penalty == "l1",
     )
-    solve = levenberg_marquardt if settings.solver == "lm" else lbfgs
-    bar = iter(progress(range(settings.max_iter), settings.verbose, "Training"))
-    tick = partial(next, bar, None)
-    tick()
-    solution = solve(objective, penalty, start, settings.max_iter, settings.tol, tick)
+    solution = _optimise(objective, penalty, start, settings)
     atlas = _assemble(objective, solution.maps, frame, prior, settings)
     return _with_background(atlas, nodes), solution
 
 
-def _assign_folds(nodes: Nodes) -> np.ndarray:
-    """Deal each class's graphs out to the folds in turn."""
-    _, first, graphs = np.unique(nodes.graphs, return_index=True, return_inverse=True)
-    turns = np.argsort(np.argsort(nodes.labels[first], kind="stable"))
-    return turns[graphs] % N_FOLDS
+def _optimise(
+    objective: Objective, penalty: Penalty, start: np.ndarray, settings: Settings
+) -> Solution:
+    """Run the solver, after a warm-up if the squared loss has little to pull on."""
+
+    def run(solve: Any, loss: Any, start: np.ndarray, label: str) -> Solution:
+        bar = iter(progress(range(settings.max_iter), settings.verbose, label))
+        tick = partial(next, bar, None)
+        tick()
+        return solve(loss, penalty, start, settings.max_iter, settings.tol, tick)
+
+    # Among many classes the true posterior can start near zero. The squared loss is
+    # flat there and gives such nodes up, whereas the log loss pulls hardest on them.
+    many = np.count_nonzero(np.diff(objective.labels)) >= WARM_UP_CLASSES - 1
+    if many and objective(start)[0] > WARM_UP_LOSS * objective.weights.sum():
+        start = run(lbfgs, partial(objective, log=True), start, "Warming up").maps
+    solve = levenberg_marquardt if settings.solver == "lm" else lbfgs
+    return run(solve, objective, start, "Training")
 
 
 def _carry_over(previous: Atlas, frame: Frame) -> np.ndarray:
@@ -107,9 +126,9 @@ def _assemble(
     prior: np.ndarray,
     settings: Settings,
 ) -> Atlas:
-    """Fold the frame into the maps, and make one table from all the folds."""
-    densities = objective.densities(maps)
-    maps, scale = densities.maps.astype(float), frame.ranges.scale
+    """Fold the frame into the maps."""
+    chart = objective.chart(maps)
+    maps, scale = chart.maps.astype(float), frame.ranges.scale
     basis = None
     if settings.penalty == "l1":
         maps = maps * scale
@@ -125,24 +144,18 @@ def _assemble(
     zero, center = np.moveaxis(
         maps @ (points if basis is None else points @ basis).T, 2, 0
     )
-    counts = densities.counts.sum(axis=0, dtype=float)
     return Atlas(
         ranges=frame.ranges,
         basis=basis,
         maps=maps,
         center=center.copy(),
-        origins=zero + densities.origins,
-        tables=_log_tables(counts, objective.mass.sum(axis=0), settings.bandwidth),
-        prior=prior**PRIOR_POWER,
+        origins=zero + chart.origins,
+        tables=np.log(chart.densities / settings.bandwidth, dtype=float),
+        prior=prior,
         bandwidth=settings.bandwidth,
         temperature=settings.temperature,
         background=-np.inf,
     )
-
-
-def _log_tables(counts: np.ndarray, mass: np.ndarray, bandwidth: float) -> np.ndarray:
-    mass = np.where(mass > 0, mass, 1)[:, None, None]
-    return np.log((counts / mass + FLOOR) / bandwidth)
 
 
 def _with_background(atlas: Atlas, nodes: Nodes) -> Atlas:
@@ -167,9 +180,7 @@ def absorb(atlas: Atlas, nodes: Nodes, mass: np.ndarray, prior: np.ndarray) -> A
             np.arange(len(own.weights)),
             bins[label, None],
         )
-    counts = (np.exp(atlas.tables) * atlas.bandwidth - FLOOR) * mass[:, None, None]
-    counts += bins @ smoothing_matrix(bins.shape[2], bins.dtype)
-    mass = mass + np.bincount(nodes.labels, nodes.weights, len(mass))
-    return atlas._replace(
-        tables=_log_tables(counts, mass, atlas.bandwidth), prior=prior
-    )
+    old = (np.exp(atlas.tables) * atlas.bandwidth - FLOOR) * mass[:, None, None]
+    total = mass + np.bincount(nodes.labels, nodes.weights, len(mass))
+    densities = (old + smooth(bins)) / np.maximum(total, 1)[:, None, None] + FLOOR
+    return atlas._replace(tables=np.log(densities / atlas.bandwidth), prior=prior)
