@@ -68,6 +68,9 @@ def assess(
     search = pair_search(pair, pair.estimate_noise(assignment), seeds, unmatched_cost)
     if unmatched_cost is not None:
         hard = np.eye(pair.m + 1, pair.m, dtype=np.float32)[assignment]
-        worth = (search.gain.reshape(hard.shape) + EdgeGradient(search, 0)(hard)) * hard
+        worth = (
+            search.gain.reshape(hard.shape)
+            + EdgeGradient(search, 0)(hard.T[:, None])[:, 0].T
+        ) * hard
         assignment = np.where(worth.sum(axis=1) > 0, assignment, pair.m)
     return Solution.of(search, assignment)

@@ -13,7 +13,7 @@ from scipy.special import softmax
 from ._pair import Pair
 from ._search import Search
 from ._soft import EdgeGradient, soft_assign
-from ._structure import describe, likeness
+from ._structure import Outline, likeness
 from ._warp import Clouds
 
 _CERTAIN = 1e3  # The log odds of a seed.
@@ -24,7 +24,7 @@ def measurements(pair: Pair, seeds: np.ndarray, registration: str) -> np.ndarray
     n = pair.n
     odds = pair.node_gain(pair.initial_noise)
     if pair.has_edges:
-        odds += likeness(*(describe(matrix)[0] for matrix in _adjacencies(pair)))
+        odds += likeness(*map(Outline, _adjacencies(pair)))
     if pair.positions.size:
         clouds = Clouds(pair.positions[:n], pair.positions[n:], registration)
         places = [clouds.x, clouds.y]
@@ -86,14 +86,15 @@ def graduated(pair: Pair, odds: np.ndarray) -> np.ndarray:
     ]
     search = Search(pair.data, pair.bank(on_edges), [0, 0], odds)
     gradient = EdgeGradient(search, 0)
-    unary = np.where(abs(odds) < _CERTAIN, odds / 8, odds).astype(np.float32)
-    soft = np.full(odds.shape, 1 / pair.m, np.float32)
+    unary = np.where(abs(odds) < _CERTAIN, odds / 8, odds).T[:, None].astype(np.float32)
+    soft, ones = np.full_like(unary, 1 / pair.m), np.ones((1, pair.m), np.float32)
     for beta in np.exp(np.arange(np.log(0.5), np.log(10), np.log(1.075))).tolist():
         for _ in range(4):
-            previous, soft = soft, soft_assign(beta * (gradient(soft) + unary), 30)
+            previous = soft
+            soft, _ = soft_assign(beta * (gradient(soft) + unary), ones, 30)
             if np.abs(soft - previous).sum() < 0.5:
                 break
-    return soft
+    return soft[:, 0].T
 
 
 def relaxation(pair: Pair, odds: np.ndarray) -> np.ndarray:

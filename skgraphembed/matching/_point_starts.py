@@ -37,10 +37,10 @@ def centered_guesses(search: Search, n_angles: int) -> Maps:
 
     linear = np.broadcast_to(np.eye(d), (len(search.all), 1, d, d))
     if _rotates(search):
-        turns = _turns(d, n_angles, search.registration.reflect)
+        options = turns(d, n_angles, search.registration.reflect)
         axes = np.linalg.eigh([x_spread, y_spread])[1]
         axes[..., 0] *= np.linalg.det(axes)[..., None]
-        turned = axes[0][:, None] @ turns @ axes[1].swapaxes(1, 2)[:, None]
+        turned = axes[0][:, None] @ options @ axes[1].swapaxes(1, 2)[:, None]
         linear = np.concatenate([linear, turned], axis=1)
     shift = x_center[:, None] - np.einsum("khde,ke->khd", linear, y_center)
     maps = search.blank(search.all.repeat(linear.shape[1]))
@@ -49,19 +49,19 @@ def centered_guesses(search: Search, n_angles: int) -> Maps:
     return maps
 
 
-def _turns(d: int, n_angles: int, reflect: bool) -> np.ndarray:
+def turns(d: int, n_angles: int, reflect: bool) -> np.ndarray:
     """Return orthogonal matrices: turns of the plane, or else exchanges of axes."""
     if d == 2:
         angles = np.arange(n_angles) * 2 * np.pi / n_angles
         cos, sin = np.cos(angles), np.sin(angles)
-        turns = np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1)
-        return np.concatenate([turns, turns * [1, -1]]) if reflect else turns
+        matrices = np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1)
+        return np.concatenate([matrices, matrices * [1, -1]]) if reflect else matrices
     flipped = min(d, 5)  # Eigenvalues ascend, so the last axes matter most.
     signs = np.ones((2**flipped, 1, d))
     signs[:, 0, -flipped:] = list(product([1, -1], repeat=flipped))
     orders = list(permutations(range(d))) if d == 3 else [tuple(range(d))]
-    turns = (np.eye(d)[orders][:, None] * signs).reshape(-1, d, d)
-    return turns if reflect else turns[np.linalg.det(turns) > 0]
+    matrices = (np.eye(d)[orders][:, None] * signs).reshape(-1, d, d)
+    return matrices if reflect else matrices[np.linalg.det(matrices) > 0]
 
 
 def _frames(points: np.ndarray, near: np.ndarray, bases: np.ndarray) -> np.ndarray:

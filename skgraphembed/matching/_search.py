@@ -45,6 +45,10 @@ class Maps(NamedTuple):
         """Copy some of the maps."""
         return Maps(*(part[rows] for part in self))
 
+    def of(self, problem: int) -> Maps:
+        """Copy the maps of one problem."""
+        return self.take(np.flatnonzero(self.problem == problem))
+
     def leaders(self, count: int = 1) -> Maps:
         """Keep the best `count` maps of each problem, passing over repeated scores."""
         order = np.lexsort((-self.score.round(6), self.problem))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._utils import jit
+from ..graph import laplacian_spectrum
 
 
 @jit
@@ -117,32 +119,58 @@ def _distinct_colors(
         n_colors = n - len(repeated)
 
 
-def describe(adjacency: NDArray[np.float32]) -> tuple[np.ndarray, np.ndarray]:
-    """Return what changes little about the nodes when the graph does, and the hops.
+class Outline:
+    """What changes little about a graph when some of its edges do.
 
-    The (4, n) standard scores are of degree, neighbours' degree, clustering and
-    remoteness. The adjacency may hold probabilities. Nodes that no path joins count as
-    just past the farthest.
+    The adjacency may hold probabilities, and direction is ignored. In ``hops``, nodes
+    that no path joins are just past the farthest. ``scores`` (4, n) has standard scores
+    of the nodes' degree, neighbours' degree, clustering and remoteness. A graph is
+    ``spatial`` if it has the triangles and the long paths of a graph of nearby points.
     """
-    adjacency = np.maximum(adjacency, adjacency.T)
-    hops = hop_matrix(adjacency > 0.4 * adjacency.max(axis=1, keepdims=True))
-    hops[hops == 0] = hops.max() + 1
-    np.fill_diagonal(hops, 0)
-    degree = adjacency.sum(axis=1)
-    spread, factor = np.maximum(degree, 1), fast_factor(adjacency)
-    triangles = np.einsum("ij,ij->i", factor @ adjacency, adjacency)
-    table = np.array(
-        [np.sqrt(degree), factor @ degree / spread, triangles / spread**2, hops.mean(1)]
-    )
-    table -= table.mean(axis=1, keepdims=True)
-    table /= np.sqrt(np.square(table).mean(axis=1, keepdims=True)) + 1e-2
-    return table.astype(np.float32), hops
+
+    def __init__(self, adjacency: NDArray[np.float32]) -> None:
+        self.adjacency = adjacency = np.maximum(adjacency, adjacency.T)
+        self.hops = hop_matrix(adjacency > 0.4 * adjacency.max(axis=1, keepdims=True))
+        self.hops[self.hops == 0] = self.hops.max() + 1
+        np.fill_diagonal(self.hops, 0)
+        self.degree, self.remoteness = adjacency.sum(axis=1), self.hops.mean(axis=1)
+        spread, factor = np.maximum(self.degree, 1), fast_factor(adjacency)
+        clustering = np.einsum("ij,ij->i", factor @ adjacency, adjacency) / spread**2
+        self.spatial = clustering.mean() > 0.15 and self.remoteness.mean() > 1.7
+        around = factor @ self.degree / spread
+        scores = np.array([np.sqrt(self.degree), around, clustering, self.remoteness])
+        scores -= scores.mean(axis=1, keepdims=True)
+        scores /= np.sqrt(np.square(scores).mean(axis=1, keepdims=True)) + 1e-2
+        self.scores = scores.astype(np.float32)
+
+    @cached_property
+    def layout(self) -> np.ndarray:
+        """The (n, 2) standardised coordinates from the smoothest Laplacian eigenvectors."""
+        # A faint link between all nodes keeps stray components from taking the vectors.
+        joined = self.adjacency + 0.02 / len(self.degree)
+        vectors = (
+            laplacian_spectrum(joined)[1][:, :3] / np.sqrt(joined.sum(axis=1))[:, None]
+        )
+        layout = vectors[:, -2:] - vectors[:, -2:].mean(axis=0)
+        return layout / (layout.std(axis=0) + 1e-9)
+
+    def spread_nodes(self, count: int) -> list[np.intp]:
+        """Return well-linked nodes that lie apart."""
+        farthest = self.hops.max()
+        merit = self.degree + 1 - self.remoteness / (farthest + 1)
+        nodes, apart = [], np.full(len(merit), max(3, farthest // 3))
+        for _ in range(count):
+            nodes.append((merit * apart).argmax())
+            np.minimum(apart, self.hops[nodes[-1]], out=apart)
+        return nodes
 
 
-def likeness(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """Return rough (n, m) log odds that nodes correspond, from their descriptions."""
-    unlike = np.zeros((ours.shape[1], theirs.shape[1]), np.float32)
-    for weight, x, y in zip((0.5, 0.5, 0.5, 1.0), ours, theirs, strict=True):
+def likeness(ours: Outline, theirs: Outline) -> np.ndarray:
+    """Return rough (n, m) log odds that nodes correspond, from their surroundings."""
+    unlike = np.zeros((len(ours.degree), len(theirs.degree)), np.float32)
+    for weight, x, y in zip(
+        (0.5, 0.5, 0.5, 1.0), ours.scores, theirs.scores, strict=True
+    ):
         unlike += weight * np.log1p(2 * np.square(x[:, None] - y))
     return unlike.mean() - unlike
 
