@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from .._utils import check_number
 from ..graph import object_array, unpack
@@ -18,9 +17,9 @@ def load_digit_graphs(*, n_class: int = 10, return_X_y: bool = False) -> Any:
 
     Each 8 x 8 image is cut into cells of 2 x 2 pixels. A cell with ink is a node, and
     an edge joins two that share a side. A node's position is its ink's centre, with y
-    pointing up. Its features are the 4 x 4 pixels around it, from 0 to 1, and then
-    that position again: estimators that see positions only through distances could
-    not otherwise tell a 6 from a 9.
+    pointing up. Its 34 features are the pixels, from 0 to 1, of the two rows and the
+    two columns that cross there, and then that position again: estimators that see
+    positions only through distances could not otherwise tell up from down.
 
     The images are by Alpaydin and Kaynak, from the UCI repository.
 
@@ -48,13 +47,14 @@ def load_digit_graphs(*, n_class: int = 10, return_X_y: bool = False) -> Any:
 
     check_number("n_class", n_class, integer=True, low=1, high=10)
     digits = load_digits(n_class=n_class)
-    padded = np.pad(digits.images / _MAX_GREY, [(0, 0), (1, 1), (1, 1)])
-    patches = sliding_window_view(padded, (4, 4), axis=(1, 2))[:, ::2, ::2]
-    inked = patches[..., 1:3, 1:3].sum(axis=(3, 4)) >= _MIN_INK
-    _, row, column = np.nonzero(inked)
-    patches = patches[inked]
+    images = digits.images / _MAX_GREY
+    cells = images.reshape(-1, 4, 2, 4, 2).swapaxes(2, 3)
+    inked = cells.sum(axis=(3, 4)) >= _MIN_INK
+    image, row, column = np.nonzero(inked)
+    rows = images.reshape(-1, 4, 16)[image, row]
+    columns = images.swapaxes(1, 2).reshape(-1, 4, 16)[image, column]
 
-    cells = patches[:, 1:3, 1:3]
+    cells = cells[inked]
     ink = cells.sum(axis=(1, 2))
     x = 2 * column + cells[:, :, 1].sum(axis=1) / ink
     y = 7 - (2 * row + cells[:, 1].sum(axis=1) / ink)
@@ -66,7 +66,7 @@ def load_digit_graphs(*, n_class: int = 10, return_X_y: bool = False) -> Any:
         np.concatenate([[0], inked.sum(axis=(1, 2)).cumsum()]),
         np.concatenate([node[..., :-1][across], node[:, :-1][down]]),
         np.concatenate([node[..., 1:][across], node[:, 1:][down]]),
-        features=np.column_stack([patches.reshape(-1, 16), positions]),
+        features=np.column_stack([rows, columns, positions]),
         positions=positions,
     )
     return deliver(

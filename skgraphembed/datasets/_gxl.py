@@ -125,12 +125,12 @@ def _record(graph: _Element, ignore: Collection[str]) -> Record:
             node.fail(f"the node id {name!r} is used twice")
         index[name] = len(index)
 
-    mode = graph.attributes.get("edgemode", "directed").strip().lower()
-    if mode.removeprefix("default") not in ("directed", "undirected"):
+    mode = graph.attributes.get("edgemode", "").strip().lower()
+    if mode.removeprefix("default") not in ("directed", "undirected", ""):
         graph.fail(f"edgemode must be 'directed' or 'undirected'; found {mode!r}")
-    default = "false" if mode.endswith("undirected") else "true"
+    default = "false" if mode.endswith("undirected") else "true"  # as GXL's DTD says
     one_way = [e.attributes.get("isdirected", default).lower() == "true" for e in edges]
-    directed = any(one_way) if edges else default == "true"
+    directed = any(one_way) if edges else bool(mode) and default == "true"
 
     pairs = []
     for edge, forward_only in zip(edges, one_way, strict=True):

@@ -9,33 +9,33 @@ from .._utils import check_limit, check_number, check_option, map_chunks
 from ..graph import Graph, GraphTransformer, laplacian_spectrum, with_parts
 
 _TOLERANCE = 1e-7
-_DECIMALS = 6
-
-
-def _next_axis(space: np.ndarray, earlier: np.ndarray) -> np.ndarray:
-    """A unit vector in the span of `space`'s columns, whatever basis they form.
-
-    It points at the node that lies furthest out. Ties go by the `earlier` coordinates,
-    so that symmetric graphs give the same points in every node order.
-    """
-    reach = np.linalg.norm(space, axis=1)
-    pivot = np.lexsort(np.vstack([earlier, reach]).round(_DECIMALS))[-1]
-    axis = space @ space[pivot] / reach[pivot]
-    # Skewness rests on all the nodes, so noise flips it less often than the pivot.
-    return -axis if np.sum(axis**3) < -_TOLERANCE else axis
+_DECIMALS = 9
 
 
 def _coordinates(graph: Graph, n_components: int, time: float) -> np.ndarray:
+    """The embedding, with axes that do not depend on the solver's choice of basis.
+
+    Each axis points at the node that lies furthest out in what is left of its
+    eigenspace. Ties go by the heat that nodes keep, and get from earlier such pivots.
+    """
     values, vectors = laplacian_spectrum(graph.adjacency)
-    axes = np.zeros((n_components, graph.n_nodes))
-    for k in range(min(n_components, graph.n_nodes)):
-        if k == 0 or values[k] - values[k - 1] > _TOLERANCE:
-            stop = k + np.count_nonzero(np.diff(values[k:]).cumsum() <= _TOLERANCE) + 1
+    diffused = vectors * np.exp(-values)
+    keys = [(diffused * vectors).sum(axis=1)]
+    points = np.zeros((graph.n_nodes, n_components))
+    stop = 0
+    for k, value in enumerate(values[:n_components]):
+        if k == stop:
+            stop = int(np.searchsorted(values, value + _TOLERANCE))
             space = vectors[:, k:stop]
-        axes[k] = _next_axis(space, axes[:k])
-        space = space - np.outer(axes[k], axes[k] @ space)
-    axes[: len(values)] *= np.exp(-time * values[:n_components, None] / 2)
-    return np.ascontiguousarray(axes.T)
+        reach = np.linalg.norm(space, axis=1)
+        pivot = np.lexsort(np.round([*keys, reach], _DECIMALS))[-1]
+        keys.append(diffused @ vectors[pivot])
+        axis = space @ space[pivot] / reach[pivot]
+        space = space - np.outer(axis, axis @ space)
+        # Skewness rests on all the nodes, so noise flips it less often than a pivot.
+        sign = -1 if np.sum(axis**3) < -_TOLERANCE else 1
+        points[:, k] = sign * np.exp(-time * value / 2) * axis
+    return points
 
 
 def _embed(
