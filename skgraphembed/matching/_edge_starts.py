@@ -94,11 +94,11 @@ class EdgeSearch:
     def improve(self, maps: Maps) -> Maps:
         """Return each problem's best map, after searching around it."""
         search, best, active = self.search, maps.leaders(), self.large
-        if self.full:
+        if self.full:  # In a small graph, regrowing alone mends what is left.
             cells = (search.n * search.m)[active]
             annealed = [
                 self._anneal(best.of(problem), _TURNS[True][:0], [1] * 6)
-                for problem in active[cells <= 4 * _MOST_SOFT_CELLS]
+                for problem in active[(cells > 4000) & (cells <= 4 * _MOST_SOFT_CELLS)]
             ]
             best = join([best, *annealed]).leaders()
         for round_ in range(3 if self.full else 1):

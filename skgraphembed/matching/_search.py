@@ -215,8 +215,18 @@ class Search:
 
     def polish(self, maps: Maps, max_rounds: int = 20) -> Maps:
         """Improve and score the maps, in place."""
-        per_map = maps.score, np.empty((0, 0))
-        return self._run(polish, maps, 100, per_map, self._prior, max_rounds)
+        large = (self.n * self.m)[maps.problem] > _WORK_PER_CALL / 100
+        if max_rounds <= 1 or not large.any():
+            per_map = maps.score, np.empty((0, 0))
+            return self._run(polish, maps, 100, per_map, self._prior, max_rounds)
+        for row in range(len(large)):  # A large map gets a call for each round.
+            one = Maps(*(part[row : row + 1] for part in maps))
+            for _ in range(max_rounds if large[row] else 1):
+                before = one.assignment.copy()
+                self.polish(one, 1 if large[row] else max_rounds)
+                if np.array_equal(one.assignment, before):
+                    break
+        return maps
 
     def confidence(self, maps: Maps) -> np.ndarray:
         """Return each pair's probability among the maps that are one move away."""
