@@ -58,11 +58,11 @@ class _Table:
             width = width or len(cells)
             if len(cells) != width:
                 self.fail(row, f"found {len(cells)} values, after rows of {width}")
-            yield [self._number(row, cell.strip().strip('"')) for cell in cells]
+            yield [self._number(row, cell.strip()) for cell in cells]
 
     def _number(self, row: int, cell: str) -> float:
         try:
-            value = float(cell)
+            value = float(cell[1:-1] if cell[:1] == cell[-1:] == '"' else cell)
         except ValueError:
             self.fail(
                 row,

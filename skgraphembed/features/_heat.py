@@ -10,6 +10,7 @@ from ..graph import Graph, GraphTransformer, laplacian_spectrum, with_parts
 
 _TOLERANCE = 1e-7
 _DECIMALS = 9
+_MAX_SURVEYED_GRAPHS = 200
 
 
 def _coordinates(graph: Graph, n_components: int, time: float) -> np.ndarray:
@@ -32,18 +33,31 @@ def _coordinates(graph: Graph, n_components: int, time: float) -> np.ndarray:
         keys.append(diffused @ vectors[pivot])
         axis = space @ space[pivot] / reach[pivot]
         space = space - np.outer(axis, axis @ space)
-        # Skewness rests on all the nodes, so noise flips it less often than a pivot.
-        sign = -1 if np.sum(axis**3) < -_TOLERANCE else 1
-        points[:, k] = sign * np.exp(-time * value / 2) * axis
+        points[:, k] = np.exp(-time * value / 2) * axis
     return points
 
 
+def _odd_moments(points: np.ndarray, k: int) -> np.ndarray:
+    """Third moments that change sign with axis k, and with no later axis."""
+    mixed = points[:, :k] * points[:, max(k - 1, 0), None]
+    return points[:, k] @ np.hstack([points**2, mixed[:, :-1]])
+
+
+def _orient(points: np.ndarray, k: int, reference: np.ndarray) -> None:
+    """Turn axis k, in place, so that its moments lean towards `reference`."""
+    moments = _odd_moments(points, k)
+    if moments @ reference < -_TOLERANCE * np.sum(np.abs(points[:, k]) ** 3):
+        points[:, k] *= -1
+
+
 def _embed(
-    graphs: list[Graph], n_components: int, time: float, append: bool
+    graphs: list[Graph], references: list[np.ndarray], time: float, append: bool
 ) -> list[Graph]:
     embedded = []
     for graph in graphs:
-        features = _coordinates(graph, n_components, time)
+        features = _coordinates(graph, len(references), time)
+        for k, reference in enumerate(references):
+            _orient(features, k, reference)
         if append and graph.features is not None:
             features = np.hstack([graph.features, features])
         embedded.append(with_parts(graph, features=features))
@@ -55,9 +69,10 @@ class HeatKernelEmbedding(GraphTransformer):
 
     The heat kernel is ``exp(-time * L)``, for the normalised Laplacian L. Coordinate k
     is the eigenvector of L's k-th smallest eigenvalue l, times ``exp(-time * l / 2)``.
-    Signs, and the axes of a repeated eigenvalue, are chosen by rules that ignore the
-    order of the nodes, up to the graph's own symmetries. Weights count by their size,
-    and direction and self-loops do not count.
+    An eigenvector has no sign of its own, so each gets the one under which the points
+    lean as those of the training graphs do. The result ignores the order of the nodes,
+    up to the graph's own symmetries. Weights count by their size, and direction and
+    self-loops do not count.
 
     Followed by a :class:`~skgraphembed.Supergraph`, this is the spectral
     point-distribution model of Xiao, Wilson and Hancock.
@@ -79,6 +94,8 @@ class HeatKernelEmbedding(GraphTransformer):
 
     Attributes
     ----------
+    orientations_ : list of ndarray
+        For each axis, the pattern of third moments that decides its sign.
     schema_ : Schema
         What the training graphs carried.
 
@@ -121,13 +138,26 @@ class HeatKernelEmbedding(GraphTransformer):
         check_number("time", self.time, low=0)
         check_option("append", self.append, (False, True))
         self._check_sizes(samples)
+        surveyed = samples[:: len(samples) // _MAX_SURVEYED_GRAPHS + 1]
+        clouds = [_coordinates(g, self.n_components, self.time) for g in surveyed]
+        references = []
+        for k in range(self.n_components):
+            # The moments' principal direction is the same whatever the signs were.
+            moments = np.array([_odd_moments(points, k) for points in clouds])
+            direction = np.linalg.svd(moments, full_matrices=False)[2][0]
+            references.append(
+                direction * np.copysign(1, moments.sum(axis=0) @ direction)
+            )
+            for points in clouds:
+                _orient(points, k, references[k])
+        self.orientations_ = references
 
     def _transform(self, samples: list[Graph]) -> Iterable[Graph]:
         self._check_sizes(samples)
         chunks = map_chunks(
             _embed,
             samples,
-            self.n_components,
+            self.orientations_,
             self.time,
             self.append,
             chunk_size=64,

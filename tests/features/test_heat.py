@@ -72,4 +72,5 @@ def test_a_supergraph_of_the_points_recovers_those_of_the_prototype():
     model = make_pipeline(HeatKernelEmbedding(3), Supergraph(random_state=0))
     means = model.fit(samples)[-1].feature_mean_
     assert len(means) == 8
-    assert cdist(embed(prototype, 3), means).min(axis=1).max() < 0.03
+    expected = model[0].transform([prototype])[0].features
+    assert cdist(expected, means).min(axis=1).max() < 0.03
