@@ -9,39 +9,33 @@ from sklearn.base import (
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
 )
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils import (
     Estimator,
     atomic,
-    check_number,
     check_option,
     check_target,
     map_chunks,
 )
 from ..graph import Schema, list_samples, split_nodes
 from ..matching import Matching
+from ._atlas import Atlas
 from ._inputs import (
-    CHUNK_GRAPHS,
     Samples,
     fit_features,
     is_table,
     read_samples,
     read_table,
-    training_chunk,
+    training_vectors,
 )
 from ._match import match_nearest
-from ._nodes import Nodes, fair_quota, thin
+from ._nodes import Nodes, thin
 from ._prediction import Predictor
-from ._training import (
-    Settings,
-    absorb,
-    automatic_settings,
-    automatic_temperature,
-    train,
-)
+from ._settings import check_parameters, resolve_settings
+from ._training import absorb, train
 from ._votes import TINY, VOTES
 
 MEMORY_NODES = 4096
@@ -57,9 +51,10 @@ class SubmersionEmbedder(
     one-dimensional kernel density estimates there. Normalising over the classes gives
     the posterior ``alpha_c(x)``. Training minimises::
 
-        sum over graphs of mean over nodes of (1 - alpha_true(x)) ** 2 + a * penalty(F)
+        sum over nodes of weight * (1 - alpha_true(x)) ** 2 + a * penalty(F)
 
-    A node's embedding is ``sum_c alpha_c(x) F_c (x - mean)``, and a graph's class is
+    where every graph has the same weight, which its nodes share. A node's
+    embedding is ``sum_c alpha_c(x) F_c (x - mean)``, and a graph's class is
     decided by a vote of its nodes. `X` holds graphs in any supported form, or is a
     dense or sparse table whose rows are graphs of one node.
 
@@ -69,7 +64,7 @@ class SubmersionEmbedder(
         The dimension of the embedding, which may exceed that of the node vectors.
         "auto" is 20, or up to 128 where that many directions separate the classes.
     a : float, default=0.01
-        The strength of the penalty.
+        The strength of the penalty, in a unit that follows the shape of the data.
     penalty : {"init", "l2", "l1"}, default="init"
         The squared distance of the maps from their start; their squared norm; or the
         sum of their absolute values, which makes `submersions_` sparse.
@@ -83,19 +78,22 @@ class SubmersionEmbedder(
     init : {"shared", "per_class"}, default="shared"
         Start all maps from the same linear discriminants, or each from the one that
         parts its class from the rest. Only "shared" gives the embedding one frame.
-    bandwidth : float, default=1.0
+    bandwidth : float or "auto", default="auto"
         The width of the kernel, in within-class standard deviations at the start.
+        "auto" follows Scott's rule, and so is near 1 for wide node vectors.
     temperature : float or "auto", default="auto"
-        Divides the log densities. "auto" is the square root of the dimension.
+        Divides the log densities. "auto" is the square root of the dimension, or less
+        if the classes outnumber the columns.
     class_weight : dict or "balanced", optional
         Weighs each class in the loss and in the priors.
-    max_iter : int, default=40
+    max_iter : int, default=30
         The most iterations to run; 0 keeps the start.
-    tol : float, default=1e-4
-        Stop once an iteration lowers the cost by less than this share.
-    max_train_nodes : int, default=200_000
-        Past this many nodes, train on an even sample of each graph's nodes. Every
-        graph keeps at least one, and prediction always uses all.
+    tol : float, default=5e-4
+        Stop once five iterations gain, on average, under this share of the first cost.
+    max_train_nodes : int or "auto", default="auto"
+        Past this many nodes, train on an even sample of each graph's nodes. "auto" is
+        200,000, or fewer if the nodes of a graph are much alike. Every graph keeps at
+        least one, and prediction always uses all.
     random_state : int or RandomState, optional
         Draws the start's directions beyond the width of the node vectors. None
         stands for one fixed draw.
@@ -161,9 +159,9 @@ class SubmersionEmbedder(
         bandwidth: float | str = "auto",
         temperature: float | str = "auto",
         class_weight: dict[Any, float] | str | None = None,
-        max_iter: int = 40,
-        tol: float = 1e-4,
-        max_train_nodes: int = 200_000,
+        max_iter: int = 30,
+        tol: float = 5e-4,
+        max_train_nodes: int | str = "auto",
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -229,6 +227,8 @@ class SubmersionEmbedder(
         """
         first = not hasattr(self, "classes_")
         nodes = self._read_training(X, y, classes, reset=first)
+        if not len(nodes.labels):  # graphs without nodes have been counted
+            return self
         previous = None
         if not first:
             if self._memory is None:
@@ -418,28 +418,9 @@ class SubmersionEmbedder(
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _check_parameters(self) -> None:
-        check_number(
-            "n_components", self.n_components, integer=True, low=1, also=["auto"]
-        )
-        check_number("a", self.a, low=0)
-        check_option("penalty", self.penalty, ("init", "l2", "l1"))
-        check_option("vote", self.vote, VOTES)
-        check_option("solver", self.solver, ("lbfgs", "lm"))
-        check_option("init", self.init, ("shared", "per_class"))
-        check_number("bandwidth", self.bandwidth, low=0, exclusive=True, also=["auto"])
-        check_number(
-            "temperature", self.temperature, low=0, exclusive=True, also=["auto"]
-        )
-        check_number("max_iter", self.max_iter, integer=True, low=0)
-        check_number("tol", self.tol, low=0)
-        check_number("max_train_nodes", self.max_train_nodes, integer=True, low=1)
-        if not hasattr(self.features, "transform"):
-            check_option("features", self.features, ("auto", "passthrough"))
-
     def _read_training(self, X: Any, y: Any, classes: Any, *, reset: bool) -> Nodes:
         """Read a batch, count its classes, and return its training nodes."""
-        self._check_parameters()
+        check_parameters(self)
         if not reset:
             samples = self._read(X)
         elif is_table(X) and isinstance(self.features, str):
@@ -463,20 +444,14 @@ class SubmersionEmbedder(
                 )
             else:
                 graphs = samples.graphs(self.schema_)
-            sizes = np.array([graph.n_nodes for graph in graphs])
-            chunks = map_chunks(
-                training_chunk,
+            vectors, sizes = training_vectors(
                 graphs,
                 self.features_,
                 self.schema_,
-                fair_quota(sizes, self.max_train_nodes),
-                chunk_size=CHUNK_GRAPHS,
+                self.max_train_nodes,
                 n_jobs=self.n_jobs,
                 verbose=self.verbose,
-                label="Describing nodes",
             )
-            vectors = np.concatenate([rows for rows, _ in chunks if len(rows)])
-            sizes = np.concatenate([counts for _, counts in chunks])
 
         count = np.bincount(labels, minlength=len(self.classes_))
         empty = np.bincount(labels[sizes == 0], minlength=len(count))
@@ -517,29 +492,9 @@ class SubmersionEmbedder(
             )
         return np.maximum(weights / weights.max(), 1e-12)
 
-    def _train(self, nodes: Nodes, previous: Any = None) -> None:
-        n_classes = len(self.classes_)
-        n_components, bandwidth = automatic_settings(nodes, n_classes)
-        if self.n_components != "auto":
-            n_components = int(self.n_components)
-        temperature = automatic_temperature(nodes, n_classes, n_components)
-        settings = Settings(
-            n_components=n_components,
-            a=self.a,
-            penalty=self.penalty,
-            solver=self.solver,
-            init=self.init,
-            bandwidth=float(bandwidth if self.bandwidth == "auto" else self.bandwidth),
-            temperature=float(
-                temperature if self.temperature == "auto" else self.temperature
-            ),
-            max_iter=self.max_iter,
-            tol=self.tol,
-            rng=check_random_state(
-                0 if self.random_state is None else self.random_state
-            ),
-            verbose=self.verbose,
-        )
+    def _train(self, nodes: Nodes, previous: Atlas | None = None) -> None:
+        n_nodes, width = nodes.vectors.shape
+        settings = resolve_settings(self, n_nodes, width, len(self.classes_))
         self._atlas, solution = train(nodes, self._class_weights(), settings, previous)
         self.loss_curve_ = np.array(solution.costs)
         self.n_iter_ = len(solution.costs) - 1

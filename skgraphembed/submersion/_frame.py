@@ -10,7 +10,9 @@ from ._scaling import Ranges, fit_ranges, is_wide
 from ._start import ordered_axes
 
 CHUNK_CELLS = 2**18
-SHRINKAGE = 1.0
+# The ridge, in total variances per sample. A wide table gets less, since training
+# sees only its reduction and cannot make up for too much.
+SHRINKAGE, WIDE_SHRINKAGE = 5.0, 1.0
 KRYLOV_STEPS = 40
 EXTRA_AXES = 64
 
@@ -36,13 +38,13 @@ def fit_frame(
     """Scale the rows ``vectors[order]``, and find what whitens them within classes.
 
     `labels` and `weights` are in that order already. The weights sum to the number of
-    graphs, which sets how far the covariance is shrunk.
+    independent samples, which sets how far the covariance is shrunk.
     """
     ranges = fit_ranges(vectors)
     offset, scaled = _scale(vectors, order, ranges)
-    n_graphs = weights.sum()
+    n_samples = weights.sum()
     mass = np.bincount(labels, weights, n_classes)
-    shares = mass / n_graphs
+    shares = mass / n_samples
     averaging = sparse.csr_array(
         (weights / mass[labels], (labels, np.arange(len(labels)))),
         shape=(n_classes, len(labels)),
@@ -57,14 +59,15 @@ def fit_frame(
         reduced_means = averaging @ reduced
         covariance = _within_covariance(reduced, labels, weights, reduced_means)
         squares = (scaled * scaled).sum(axis=1, dtype=float)
-        within = max(weights @ squares / n_graphs - shares @ (means**2).sum(axis=1), 0)
+        within = max(weights @ squares / n_samples - shares @ (means**2).sum(axis=1), 0)
     else:
         covariance = _within_covariance(scaled, labels, weights, means)
         within = covariance.trace()
     variances, axes = linalg.eigh(covariance, driver="evd")
     variances, axes = np.maximum(variances[::-1], 0), axes[:, ::-1]
     # Classes of one graph, or of copies, have no spread but that between them.
-    ridge = SHRINKAGE * (within + between / n_graphs) / n_graphs
+    shrinkage = WIDE_SHRINKAGE if is_wide(vectors) else SHRINKAGE
+    ridge = shrinkage * (within + between / n_samples) / n_samples
     whitening = axes / np.sqrt(variances + ridge + 1e-6 * variances[0] + 1e-12)
     if is_wide(vectors):
         width = min(len(axes), max(n_components, n_classes + EXTRA_AXES))

@@ -9,13 +9,15 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import validate_data
 
+from .._utils import map_chunks
 from ..features import DistanceHistogram, NeighborhoodFeatures
 from ..graph import Graph, Schema, list_samples, object_array, pack, read_graphs
 from ._fixed import choose_fixed_nodes
-from ._nodes import spread_nodes
+from ._nodes import PILOT_NODES, fair_quota, node_correlation, spread_nodes
 
 CHUNK_GRAPHS = 128
 CHUNK_ROWS = 2048
+MAX_TRAIN_NODES = 200_000
 
 
 class Batch(NamedTuple):
@@ -150,10 +152,37 @@ def describe(graphs: list[Graph], features: Any, schema: Schema) -> Batch:
     return Batch(np.concatenate(tables) if tables else np.zeros((0, 0)), offsets)
 
 
-def training_chunk(
+def training_vectors(
+    graphs: list[Graph], features: Any, schema: Schema, budget: Any, **workers: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the node vectors to train on, and how many each graph gave."""
+    sizes = np.array([graph.n_nodes for graph in graphs])
+    quota = fair_quota(sizes, MAX_TRAIN_NODES if budget == "auto" else budget)
+    if budget == "auto" and sizes.sum() > PILOT_NODES:
+        # The more alike a graph's nodes are, the fewer of them say all there is.
+        count = max(8, PILOT_NODES * len(sizes) // sizes.sum())
+        pilot = np.random.default_rng(0).permutation(len(graphs))[:count]
+        vectors, offsets = describe([graphs[i] for i in pilot], features, schema)
+        owners = np.arange(len(pilot)).repeat(np.diff(offsets))
+        enough = round(4 / node_correlation(vectors, owners) ** 2)
+        quota = min(quota, max(enough, fair_quota(sizes, PILOT_NODES)))
+    chunks = map_chunks(
+        _sample_nodes,
+        graphs,
+        features,
+        schema,
+        quota,
+        chunk_size=CHUNK_GRAPHS,
+        label="Describing nodes",
+        **workers,
+    )
+    tables = [table for table, _ in chunks if len(table)] or [chunks[0][0]]
+    return np.concatenate(tables), np.concatenate([counts for _, counts in chunks])
+
+
+def _sample_nodes(
     graphs: list[Graph], features: Any, schema: Schema, quota: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return up to `quota` node vectors of each graph, and how many each gave."""
     vectors, offsets = describe(graphs, features, schema)
     rows = spread_nodes(vectors, offsets, quota)
     return vectors[rows], np.minimum(np.diff(offsets), quota)

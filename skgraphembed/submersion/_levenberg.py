@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ._objective import Objective, project
-from ._solvers import Penalty, Solution, lbfgs
+from ._solvers import Penalty, Solution, has_settled, lbfgs
 from ._tables import END_GAP, STEPS_PER_BANDWIDTH, smooth
 
 POWER_STEPS = 4
@@ -108,7 +108,7 @@ def levenberg_marquardt(
                     maps[c],
                 )
                 new_maps, new_scores = maps.copy(), scores.copy()
-                new_maps[c] = lbfgs(model, own_penalty, maps[c], INNER_STEPS, 1e-5).maps
+                new_maps[c] = lbfgs(model, own_penalty, maps[c], INNER_STEPS, 0).maps
                 new_scores[c] = ClassDensity(objective, new_maps[c], c).values
                 new_cost, new_posterior = evaluate(new_maps, new_scores)
                 if new_cost < cost:
@@ -119,7 +119,7 @@ def levenberg_marquardt(
                 damping[c] = min(damping[c] * 8, 1e6)
         costs.append(cost)
         tick()
-        if costs[-2] - cost <= tol * max(costs[-2], 1):
+        if cost == costs[-2] or has_settled(costs, tol):
             return Solution(maps, costs, True)
     return Solution(maps, costs, False)
 

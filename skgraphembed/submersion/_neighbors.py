@@ -90,7 +90,7 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
         self.embedder_ = clone(embedder).fit(X, y)
         self.classes_ = self.embedder_.classes_
         self._labels = np.searchsorted(self.classes_, column_or_1d(y))
-        self.embedding_, self._rankings = self._embed(X)
+        self.embedding_, self._proba = self._embed(X)
         return self
 
     def kneighbors(
@@ -119,18 +119,8 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
         """
         check_is_fitted(self)
         k = self.n_neighbors if n_neighbors is None else n_neighbors
-        most = len(self._labels) - (X is None)
-        check_number("n_neighbors", k, integer=True, low=1, high=most)
-        queries, rankings = (
-            (self.embedding_, self._rankings) if X is None else self._embed(X)
-        )
-        own = np.arange(len(queries)) if X is None else np.full(len(queries), -1)
-        size = CHUNK_CANDIDATES // (k * len(self.classes_)) + 1
-        found = [
-            self._search(queries[chunk], rankings[chunk], own[chunk], k)
-            for chunk in chunk_slices(len(queries), size)
-        ]
-        distances, indices = map(np.concatenate, zip(*found, strict=True))
+        queries, proba = (self.embedding_, self._proba) if X is None else self._embed(X)
+        distances, indices = self._retrieve(queries, proba, k, skip_own=X is None)
         return (distances, indices) if return_distance else indices
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -146,10 +136,13 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
         ndarray of shape (n_queries, n_classes)
             In the order of `classes_`.
         """
-        indices = self.kneighbors(X, return_distance=False)
-        votes = np.zeros((len(indices), len(self.classes_)))
+        check_is_fitted(self)
+        queries, proba = self._embed(X)
+        _, indices = self._retrieve(queries, proba, self.n_neighbors, skip_own=False)
+        votes = np.zeros_like(proba)
         np.add.at(votes, (np.arange(len(votes))[:, None], self._labels[indices]), 1)
-        return votes / indices.shape[1]
+        # A graph without nodes is embedded at zero, where its neighbours mean nothing.
+        return np.where(queries.any(axis=1)[:, None], votes / indices.shape[1], proba)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the commonest class among each query's neighbours.
@@ -188,10 +181,26 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
         return tags
 
     def _embed(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Return the embeddings, and the classes from most to least probable."""
+        """Return the embeddings and the class probabilities."""
         X = list(X) if isinstance(X, Iterator) else X
-        rankings = np.argsort(-self.embedder_.predict_proba(X), axis=1, kind="stable")
-        return np.asarray(self.embedder_.transform(X), dtype=float), rankings
+        embedding = np.asarray(self.embedder_.transform(X), dtype=float)
+        return embedding, self.embedder_.predict_proba(X)
+
+    def _retrieve(
+        self, queries: np.ndarray, proba: np.ndarray, k: int, *, skip_own: bool
+    ) -> tuple[np.ndarray, ...]:
+        """Return distances and indices; `skip_own` hides graph i from query i."""
+        check_number(
+            "n_neighbors", k, integer=True, low=1, high=len(self._labels) - skip_own
+        )
+        rankings = np.argsort(-proba, axis=1, kind="stable")
+        own = np.arange(len(queries)) if skip_own else np.full(len(queries), -1)
+        size = CHUNK_CANDIDATES // (k * len(self.classes_)) + 1
+        found = [
+            self._search(queries[chunk], rankings[chunk], own[chunk], k)
+            for chunk in chunk_slices(len(queries), size)
+        ]
+        return tuple(map(np.concatenate, zip(*found, strict=True)))
 
     def _search(
         self, queries: np.ndarray, rankings: np.ndarray, own: np.ndarray, k: int

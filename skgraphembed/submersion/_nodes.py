@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+PILOT_NODES = 4096
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -16,6 +17,15 @@ class Nodes(NamedTuple):
     graphs: np.ndarray  # the graph that each node came from
     labels: np.ndarray  # class indices
     weights: np.ndarray  # the nodes of a graph weigh 1 together
+
+    def effective_count(self) -> float:
+        """Return how many independent samples the nodes are worth."""
+        n_nodes, n_graphs = len(self.graphs), len(np.unique(self.graphs))
+        if n_nodes == n_graphs or sparse.issparse(self.vectors):
+            return n_graphs
+        rows = self.graphs % (n_nodes // PILOT_NODES + 1) == 0
+        correlation = node_correlation(self.vectors[rows], self.graphs[rows])
+        return n_nodes / (1 + (n_nodes / n_graphs - 1) * correlation)
 
     def take(self, rows: np.ndarray) -> "Nodes":
         """Return some of the nodes."""
@@ -41,6 +51,29 @@ def fair_quota(sizes: np.ndarray, budget: int) -> int:
     shares = (budget - (sizes.cumsum() - sizes)) // np.arange(len(sizes), 0, -1)
     short = shares < sizes
     return max(1, int(shares[short.argmax()] if short.any() else sizes[-1]))
+
+
+def node_correlation(vectors: np.ndarray, graphs: np.ndarray) -> float:
+    """Return the share of a column's variance that lies between graphs, on average.
+
+    It is 1 if the nodes of a graph are all alike, and near 0 if they are independent.
+    """
+    _, graphs, sizes = np.unique(graphs, return_inverse=True, return_counts=True)
+    if len(sizes) == len(graphs):
+        return 1.0
+    centered = vectors - vectors.mean(axis=0, dtype=float)
+    membership = sparse.csr_array(
+        (np.ones(len(graphs)), (graphs, np.arange(len(graphs))))
+    )
+    total = np.einsum("ij,ij->j", centered, centered)
+    within = total - (1 / sizes) @ (membership @ centered) ** 2
+    varies = vectors.max(axis=0) > vectors.min(axis=0)
+    if not varies.any():
+        return 1.0
+    unbiased = (len(graphs) - 1) / (len(graphs) - len(sizes))
+    share = np.mean(within[varies] / total[varies]) * unbiased
+    # Rounded, so that the order of the nodes cannot show in the last digits.
+    return float(np.clip(1 - share, 0.01, 1).round(3))
 
 
 def spread_nodes(vectors: np.ndarray, offsets: np.ndarray, quota: int) -> np.ndarray:

@@ -17,8 +17,8 @@ from ._tables import (
 )
 
 CHUNK_POSITIONS = 2**18
-# Pulls this far below a node's weight are lost to rounding, and are not worth a visit.
-NEGLIGIBLE = 1e-6
+# Pulls that together make less than this share of a node's weight get no visit.
+NEGLIGIBLE = 1e-3
 
 
 class Chart(NamedTuple):
@@ -123,7 +123,7 @@ class Objective:
         pulls[true] -= 1
         if not log:
             pulls *= 2 * right * (1 - right)
-        pulls *= np.abs(pulls) > NEGLIGIBLE
+        pulls *= np.abs(pulls) > NEGLIGIBLE / len(pulls)
         pulls *= self.weights[rows] / self.temperature
         losses = -np.log(right) if log else (1 - right) ** 2
         return float(self.weights[rows] @ losses), pulls

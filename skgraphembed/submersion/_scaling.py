@@ -61,12 +61,14 @@ def fit_ranges(vectors: Any) -> Ranges:
         least, most = least.toarray().ravel(), most.toarray().ravel()
     least, most = least.astype(float), most.astype(float)
     low, high = _trimmed_extremes(vectors)
-    # Differences at the level of rounding are not information.
-    rounding = 8 * np.finfo(np.result_type(vectors.dtype, np.float32)).eps
-    flat = high - low <= rounding * np.abs(high)
+    # Differences at the level of rounding are not information, whether they sit on a
+    # large value or are all that is left of terms that cancel.
+    noise = 8 * np.finfo(vectors.dtype).eps * np.abs(high)
+    noise += 1e-13 * min(1, np.median(most - least))
+    flat = high - low <= noise
     low, high = np.where(flat, least, low), np.where(flat, most, high)
     width = high - low
-    varies = width > rounding * np.abs(high)
+    varies = width > noise
     scale = np.divide(1, width, out=np.zeros_like(width), where=varies)
     low, high = low - width / 2, high + width / 2
     if is_wide(vectors):  # spare zeros, so that sparse and dense tables agree

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import Bounds, OptimizeResult, minimize
 
-
 Smooth = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
+
+PATIENCE = 5
 
 
 class Penalty(NamedTuple):
@@ -28,6 +30,12 @@ class Solution(NamedTuple):
     maps: np.ndarray
     costs: list[float]
     converged: bool
+
+
+def has_settled(costs: list[float], tol: float) -> bool:
+    """Whether the last few iterations each gained under `tol` of the first cost."""
+    recent = costs[-PATIENCE - 1 :]
+    return len(recent) > PATIENCE and recent[0] - recent[-1] < PATIENCE * tol * costs[0]
 
 
 def lbfgs(
@@ -66,6 +74,8 @@ def lbfgs(
     def record(intermediate_result: OptimizeResult) -> None:
         costs.append(float(intermediate_result.fun))
         tick()
+        if has_settled(costs, tol):
+            raise StopIteration
 
     first = np.maximum(np.r_[shift, -shift], 0) if penalty.l1 else shift
     if max_iter == 0:
@@ -77,7 +87,7 @@ def lbfgs(
         method="L-BFGS-B",
         bounds=Bounds(0, np.inf) if penalty.l1 else None,
         callback=record,
-        options={"maxiter": max_iter, "ftol": tol, "gtol": 0, "maxcor": 8},
+        options={"maxiter": max_iter, "ftol": 0, "gtol": 0, "maxcor": 8},
     )
     if len(costs) == 1:  # the first iteration found no way down
         costs.append(costs[0])

@@ -1,7 +1,7 @@
 """From labelled node vectors to an atlas."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -13,42 +13,14 @@ from ._levenberg import levenberg_marquardt
 from ._nodes import Nodes
 from ._objective import Objective
 from ._scaling import dense_if_narrow, is_wide
+from ._settings import Settings
 from ._solvers import Penalty, Solution, lbfgs
 from ._start import start_maps
 from ._tables import FLOOR, pull_back, smooth
 
-PENALTY_UNIT = 100
+PENALTY_UNIT = 1000
 WARM_UP_CLASSES = 5
 WARM_UP_LOSS = 0.5
-
-
-def automatic_settings(nodes: Nodes, n_classes: int) -> tuple[int, float]:
-    """Return the default dimension and bandwidth."""
-    n_nodes, width = nodes.vectors.shape
-    n_components = min(max(20, min(n_classes - 1, width)), 128)
-    return n_components, max(n_nodes / n_classes, 1) ** (-1 / (width + 4))
-
-
-def automatic_temperature(nodes: Nodes, n_classes: int, n_components: int) -> float:
-    """Return the default temperature; posteriors saturate only if classes have room."""
-    room = min(nodes.vectors.shape[1] / n_classes, 1)
-    return max(n_components**0.5 * room, 1.0)
-
-
-class Settings(NamedTuple):
-    """The embedder's parameters, with every "auto" resolved."""
-
-    n_components: int
-    a: float
-    penalty: str
-    solver: str
-    init: str
-    bandwidth: float
-    temperature: float
-    max_iter: int
-    tol: float
-    rng: np.random.RandomState
-    verbose: int
 
 
 def train(
@@ -60,17 +32,19 @@ def train(
     """Learn an atlas, going on from the maps of `previous` if it is given."""
     n_classes = len(class_weights)
     order = np.argsort(nodes.labels, kind="stable")
-    labels, n_graphs = nodes.labels[order], len(np.unique(nodes.graphs))
+    labels, n_samples = nodes.labels[order], nodes.effective_count()
     weights = nodes.weights[order] * class_weights[labels]
-    weights *= n_graphs / weights.sum()
-    prior = np.bincount(labels, weights, n_classes) / n_graphs
+    weights *= n_samples / weights.sum()
+    prior = np.bincount(labels, weights, n_classes) / n_samples
 
     vectors = dense_if_narrow(nodes.vectors)
     frame = fit_frame(vectors, order, labels, weights, n_classes, settings.n_components)
     whitening = frame.whitening
     mean = prior @ frame.means
     means = (frame.means - mean) @ whitening
-    start = start_maps(means, prior, settings.n_components, settings.init, settings.rng)
+    start = start_maps(
+        means, prior, settings.n_components, settings.init, settings.random_state
+    )
     start /= settings.bandwidth
     if previous is not None:
         start = _carry_over(previous, frame)
@@ -81,8 +55,11 @@ def train(
 
     log_prior = np.log(np.maximum(prior, 1e-30))
     objective = Objective(vectors, labels, weights, log_prior, settings.temperature)
+    # The penalty's unit follows the freedom to overfit, so that one `a` suits tables of
+    # any shape.
+    freedom = whitening.shape[1] / (n_samples * n_classes)
     penalty = Penalty(
-        settings.a * PENALTY_UNIT * whitening.shape[1] / len(labels),
+        settings.a * PENALTY_UNIT * freedom * settings.bandwidth**2,
         start if settings.penalty == "init" else np.zeros_like(start),
         settings.penalty == "l1",
     )
