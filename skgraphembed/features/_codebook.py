@@ -22,8 +22,10 @@ from .._utils import (
 )
 from ..graph import Graph, read_graphs
 
-# How many nodes are looked at, clustered, and searched for seeds, for each word.
-_READ_PER_WORD, _CLUSTERED_PER_WORD, _SEEDS_PER_WORD = 250, 40, 6
+# How many nodes are clustered, and searched for seeds, for each word.
+_CLUSTERED_PER_WORD, _SEEDS_PER_WORD = 40, 6
+# Nodes of one graph are alike, so the sample is drawn from this many times its size.
+_OVERDRAW = 6
 _LEAST_CLUSTERED = 20_000
 _N_ITERATIONS = 6
 _CELLS_PER_BLOCK = 2**21
@@ -70,25 +72,31 @@ def _sample(points: np.ndarray, size: int, rng: Any) -> tuple[np.ndarray, np.nda
 
 
 def _cluster(
-    points: np.ndarray, weights: np.ndarray, n_words: int, rng: Any
+    points: np.ndarray, weights: np.ndarray, n_words: int, n_old: int, rng: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    """At most `n_words` weighted k-means centres, and the weight of each."""
+    """At most `n_words` weighted k-means centres, and the weight of each.
+
+    The first `n_old` points are earlier words. As a start they compete with fresh
+    seeds, which win when the other points lie somewhere new.
+    """
     from sklearn.cluster import KMeans, kmeans_plusplus
 
     if len(points) <= n_words:
         return points, weights
     size = min(len(points), max(_SEEDS_PER_WORD * n_words, _LEAST_CLUSTERED // 10))
-    pool = rng.choice(len(points), size, replace=False, p=weights / weights.sum())
-    seeds, _ = kmeans_plusplus(
-        points[pool], n_words, random_state=rng, n_local_trials=1
-    )
-    kmeans = KMeans(n_words, init=seeds, max_iter=_N_ITERATIONS, random_state=rng)
+    pool = points[rng.choice(len(points), size, False, weights / weights.sum())]
+    starts = [kmeans_plusplus(pool, n_words, random_state=rng, n_local_trials=1)[0]]
+    if n_old == n_words:
+        starts.append(points[:n_old])
+    runs = [KMeans(n_words, init=start, max_iter=_N_ITERATIONS) for start in starts]
     # Threads would sum in an order that depends on their number.
     with threadpool_limits(1, "openmp"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # too few distinct points
-        kmeans.fit(points.astype(np.float32), sample_weight=weights)
-    totals = np.bincount(kmeans.labels_, weights, n_words)
-    return kmeans.cluster_centers_[totals > 0].astype(float), totals[totals > 0]
+        for run in runs:
+            run.fit(points.astype(np.float32), sample_weight=weights)
+    best = min(runs, key=lambda run: run.inertia_)
+    totals = np.bincount(best.labels_, weights, n_words)
+    return best.cluster_centers_[totals > 0].astype(float), totals[totals > 0]
 
 
 def _keep_places(old: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -251,16 +259,16 @@ class Codebook(TransformerMixin, Estimator):
 
         rng = check_random_state(self.random_state)
         size = max(_CLUSTERED_PER_WORD * self.n_words, _LEAST_CLUSTERED)
-        vectors = _some_nodes(graphs, size * _READ_PER_WORD // _CLUSTERED_PER_WORD, rng)
+        vectors = _some_nodes(graphs, _OVERDRAW * size, rng)
         ranges = _column_ranges(vectors)
         if resume:
             ranges = np.sort([*ranges, *self.ranges_], axis=0)[[0, -1]]
         points, shares = _sample(_scaled(vectors, ranges), size, rng)
         weights = shares * n_nodes
+        old = _scaled(self.words_, ranges) if resume else points[:0]
         if resume:
-            old = _scaled(self.words_, ranges)
             points, weights = np.vstack([old, points]), np.append(self.counts_, weights)
-        words, counts = _cluster(points, weights, self.n_words, rng)
+        words, counts = _cluster(points, weights, self.n_words, len(old), rng)
         order = _keep_places(old, words) if resume else np.lexsort(words.T[::-1])
 
         self.words_ = ranges.mean(axis=0) + words[order] * (ranges[1] - ranges[0])

@@ -25,6 +25,7 @@ _MOST_POINTS = 2000
 _UNSTRETCH = 0.3
 # Lengths below this, in a shape of radius 1, are rounding.
 _TINY = 1e-6
+_BLEND = 0.02
 
 
 def _area(curve: np.ndarray) -> float:
@@ -114,12 +115,13 @@ def _fragments(curve: np.ndarray, lengths: Sequence[float]) -> np.ndarray:
     centres = pieces.mean(axis=1, keepdims=True)
     pieces -= centres
     level = _unit(pieces @ along).conj()[:, None]
-    tangents = _unit(np.diff(pieces) * level)
+    tangents = _unit(np.diff(pieces)) * level
     centroid = -centres * level
-    # A fragment and its mirror image are described alike: facing the centroid.
-    away = centroid.real < 0
-    tangents = np.where(away, tangents[:, ::-1].conj(), tangents)
-    thickness = np.where(away, thickness[:, ::-1], thickness)
+    # A fragment and its mirror image are described alike: facing the centroid. One
+    # that is level with the centroid blends the two, so that nothing jumps.
+    away = (0.5 - centroid.real / _BLEND).clip(0, 1)
+    tangents += away * (tangents[:, ::-1].conj() - tangents)
+    thickness += away * (thickness[:, ::-1] - thickness)
     return np.column_stack(
         [
             tangents.real,

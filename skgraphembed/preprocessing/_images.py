@@ -130,7 +130,8 @@ def _normalise(images: list[np.ndarray], first: int, foreground: str) -> np.ndar
     """Stack equal-sized images, with backgrounds at 0 and foregrounds up to 1."""
     stack = np.stack([_grey(image) for image in images])
     low = stack.min(axis=(1, 2), keepdims=True).astype(float)
-    span = stack.max(axis=(1, 2), keepdims=True) - low
+    with np.errstate(invalid="ignore"):
+        span = stack.max(axis=(1, 2), keepdims=True) - low
     for index in np.flatnonzero(~(np.isfinite(span) & (span > 0))):
         problem = "has NaN or infinity" if span[index] else "is blank: it has one shade"
         raise ValueError(f"X[{first + index}] {problem}. Drop or repair the image.")

@@ -43,7 +43,7 @@ def _keypoint_graphs(
     for image in stack:
         positions, features = _keypoints(image, contrast, max_keypoints)
         offsets = np.array([0, len(positions)])
-        rows, columns = proximity_edges(positions)
+        rows, columns = proximity_edges(positions, offsets)
         graphs += unpack(offsets, rows, columns, positions=positions, features=features)
     return graphs
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.spatial import Delaunay, KDTree
 
 from .._utils import check_number, check_option, map_chunks
-from ..graph import Graph, GraphTransformer, unpack, with_parts
+from ..graph import Graph, GraphTransformer, split_nodes, unpack, with_parts
 from ._points import MAX_NODES, check_points
 
 Edges = tuple[np.ndarray, np.ndarray]
@@ -20,23 +20,8 @@ _TOLERANCE = 1e-9
 _LEAST_WEIGHT = 1e-30
 
 
-def _delaunay_edges(points: np.ndarray) -> Edges:
-    """Triangulate distinct, centred points within the subspace that they span."""
-    spread = np.linalg.svd(points, compute_uv=False)
-    rank = np.count_nonzero(spread > _TOLERANCE * spread[0])
-    if len(points) <= rank + 1:
-        return _all_pairs(len(points))
-    if rank < points.shape[1]:
-        points = points @ np.linalg.svd(points, full_matrices=False)[2][:rank].T
-    if rank == 1:
-        order = np.argsort(points[:, 0])
-        return order[:-1], order[1:]
-    if rank > _MAX_TRIANGULATED_DIMENSIONS:
-        raise ValueError(
-            f"points in {rank} dimensions are too costly to triangulate (the most is "
-            f"{_MAX_TRIANGULATED_DIMENSIONS}). Use kind='knn'."
-        )
-    mesh = Delaunay(points / spread[0])
+def _triangulate(points: np.ndarray) -> Edges:
+    mesh = Delaunay(points)
     indptr, columns = mesh.vertex_neighbor_vertices
     rows = np.arange(len(points)).repeat(indptr[1:] - indptr[:-1])
     once = rows < columns
@@ -46,6 +31,30 @@ def _delaunay_edges(points: np.ndarray) -> Edges:
         left_out, _, vertex = mesh.coplanar[mesh.coplanar[:, 0] < len(points)].T
         return np.append(rows, left_out), np.append(columns, vertex)
     return rows, columns
+
+
+def _delaunay_edges(points: np.ndarray) -> Edges:
+    """Triangulate distinct points, the first at 0, in the subspace that they span."""
+    if points.shape[1] == 2 and len(points) > 3:
+        # The common case needs no decomposition to show that it is not flat.
+        (xx, xy), (_, yy) = points.T.dot(points).tolist()
+        if xx * yy - xy * xy > _TOLERANCE * (xx + yy) ** 2:
+            return _triangulate(points)
+    _, spread, axes = np.linalg.svd(points, full_matrices=False)
+    rank = np.count_nonzero(spread > _TOLERANCE * spread[0])
+    if len(points) <= rank + 1:
+        return _all_pairs(len(points))
+    if rank < points.shape[1]:
+        points = points @ axes[:rank].T
+    if rank == 1:
+        order = np.argsort(points[:, 0])
+        return order[:-1], order[1:]
+    if rank > _MAX_TRIANGULATED_DIMENSIONS:
+        raise ValueError(
+            f"points in {rank} dimensions are too costly to triangulate (the most is "
+            f"{_MAX_TRIANGULATED_DIMENSIONS}). Use kind='knn'."
+        )
+    return _triangulate(points)
 
 
 def _all_pairs(n_points: int) -> Edges:
@@ -80,7 +89,10 @@ def _relative_edges(points: np.ndarray) -> Edges:
 def _knn_edges(points: np.ndarray, n_neighbors: int) -> Edges:
     n_neighbors = min(n_neighbors, len(points) - 1)
     _, nearest = KDTree(points).query(points, k=n_neighbors + 1)
-    return np.arange(len(points)).repeat(n_neighbors), nearest[:, 1:].ravel()
+    nodes = np.arange(len(points))[:, None]
+    keys = np.minimum(nodes, nearest) * len(points) + np.maximum(nodes, nearest)
+    rows, columns = np.divmod(np.unique(keys[nearest != nodes]), len(points))
+    return rows, columns
 
 
 def _share_edges(edges: Edges, site_of_point: np.ndarray) -> Edges:
@@ -93,74 +105,90 @@ def _share_edges(edges: Edges, site_of_point: np.ndarray) -> Edges:
     return rows, columns
 
 
+def _site_edges(sites: np.ndarray, kind: str, n_neighbors: int) -> Edges:
+    if kind == "complete" or len(sites) < 3:
+        return _all_pairs(len(sites))
+    if kind == "knn":
+        return _knn_edges(sites, n_neighbors)
+    if kind == "delaunay":
+        return _delaunay_edges(sites)
+    return _gabriel_edges(sites) if kind == "gabriel" else _relative_edges(sites)
+
+
 def proximity_edges(
-    points: np.ndarray, kind: str = "delaunay", n_neighbors: int = 5
+    points: np.ndarray,
+    offsets: np.ndarray,
+    kind: str = "delaunay",
+    n_neighbors: int = 5,
+    first: int = 0,
 ) -> Edges:
-    """The undirected edges of a proximity graph.
+    """The undirected edges within each of several point sets that lie end to end.
 
     Parameters
     ----------
     points : ndarray of shape (n_points, n_dimensions)
         Finite coordinates, which may be repeated, collinear or few.
+    offsets : ndarray of shape (n_sets + 1,)
+        Set ``s`` owns the points ``offsets[s]:offsets[s + 1]``.
     kind, n_neighbors
         As in `ProximityGraph`.
+    first : int
+        The index in `X` of the first set, for error messages.
 
     Returns
     -------
     rows, columns : ndarray of shape (n_edges,)
-        The ends of the edges. Each is listed once; for "knn", once or both ways.
+        The ends of the edges, as indices of `points`. Each edge is listed once.
     """
-    if kind == "complete" or len(points) < 3:
-        return _all_pairs(len(points))
+    if not len(points):
+        return _all_pairs(0)
     # Sorting finds repeats, and breaks ties in the same way for any node order.
-    order = np.lexsort(points.T)
+    sizes = np.diff(offsets)
+    starts, counts = offsets[:-1][sizes > 0], sizes[sizes > 0]
+    order = np.lexsort([*points.T, starts.repeat(counts)])
     points = points[order]
-    is_new = np.ones(len(points), bool)
-    is_new[1:] = (points[1:] != points[:-1]).any(axis=1)
-    sites = points[is_new] - points[0]
-    sites = sites - sites.sum(axis=0) / len(sites)
-    if len(sites) < 3:
-        edges = _all_pairs(len(sites))
-    elif kind == "knn":
-        edges = _knn_edges(sites, n_neighbors)
-    elif kind == "gabriel":
-        edges = _gabriel_edges(sites)
-    elif kind == "relative":
-        edges = _relative_edges(sites)
-    else:
-        edges = _delaunay_edges(sites)
+    points -= points[starts].repeat(counts, axis=0)
+    extents = np.maximum.reduceat(abs(points), starts).max(axis=1, keepdims=True)
+    # A power of two scales without rounding.
+    points = np.ldexp(points, -np.frexp(extents)[1].repeat(counts, axis=0))
+    is_new = np.append(True, np.diff(points, axis=0).any(axis=1))
+    is_new[starts] = True
+
+    sites, site_offsets = points[is_new], np.append(0, is_new.cumsum())[offsets]
+    found = []
+    for index, own in enumerate(split_nodes(sites, site_offsets), first):
+        try:
+            found.append(_site_edges(own, kind, n_neighbors))
+        except ValueError as error:
+            raise ValueError(f"X[{index}]: {error}") from None
+    shift = site_offsets[:-1].repeat([len(rows) for rows, _ in found])
+    rows, columns = (np.concatenate(ends) + shift for ends in zip(*found, strict=True))
     if len(sites) < len(points):
-        edges = _share_edges(edges, is_new.cumsum() - 1)
-    return order[edges[0]], order[edges[1]]
+        rows, columns = _share_edges((rows, columns), is_new.cumsum() - 1)
+    return order[rows], order[columns]
 
 
-def _edge_weights(lengths: np.ndarray, weights: str) -> np.ndarray:
+def _edge_weights(lengths: np.ndarray, owner: np.ndarray, weights: str) -> np.ndarray:
     lengths = np.maximum(lengths, _LEAST_WEIGHT)
-    if weights == "distance" or not len(lengths):
+    if weights == "distance":
         return lengths
-    return np.maximum(np.exp(-0.5 * (lengths / lengths.mean()) ** 2), _LEAST_WEIGHT)
+    means = np.bincount(owner, lengths)[owner] / np.bincount(owner)[owner]
+    return np.maximum(np.exp(-0.5 * (lengths / means) ** 2), _LEAST_WEIGHT)
 
 
 def _connect(
     items: list[tuple[int, Graph]], kind: str, n_neighbors: int, weights: str | None
 ) -> list[Graph]:
     """Give new edges to each graph of a list of ``(index in X, graph)``."""
-    offsets = np.cumsum([0, *(graph.n_nodes for _, graph in items)])
-    edges, values = [], []
-    for (index, graph), offset in zip(items, offsets, strict=False):
-        points = graph.positions if graph.n_nodes else np.zeros((0, 1))
-        try:
-            pairs = np.array(proximity_edges(points, kind, n_neighbors))
-        except ValueError as error:
-            raise ValueError(f"X[{index}]: {error}") from None
-        if weights:
-            pairs = (
-                np.unique(np.sort(pairs, axis=0), axis=1) if kind == "knn" else pairs
-            )
-            values.append(_edge_weights(_lengths(points, *pairs), weights))
-        edges.append(pairs + offset)
-    rows, columns = np.concatenate(edges, axis=1)
-    linked = unpack(offsets, rows, columns, np.concatenate(values) if weights else None)
+    indices, graphs = zip(*items, strict=True)
+    offsets = np.cumsum([0, *(graph.n_nodes for graph in graphs)])
+    tables = [graph.positions for graph in graphs if graph.n_nodes]
+    points = np.concatenate(tables or [np.zeros((0, 1))])
+    rows, columns = proximity_edges(points, offsets, kind, n_neighbors, indices[0])
+    values = None
+    if weights:
+        owner = np.searchsorted(offsets, rows, "right")
+        values = _edge_weights(_lengths(points, rows, columns), owner, weights)
     return [
         with_parts(
             graph,
@@ -169,7 +197,9 @@ def _connect(
             edge_features=None,
             directed=False,
         )
-        for (_, graph), links in zip(items, linked, strict=True)
+        for graph, links in zip(
+            graphs, unpack(offsets, rows, columns, values), strict=True
+        )
     ]
 
 
