@@ -2,6 +2,7 @@
 
 import os
 import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +55,16 @@ def timed(function, *args, repeat=1, **kwargs):
         result = function(*args, **kwargs)
         times.append(time.perf_counter() - start)
     return result, min(times)
+
+
+def peak_megabytes(function):
+    """The most memory that a call holds at once, in Python objects and arrays."""
+    tracemalloc.start()
+    try:
+        function()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
 
 
 def print_table(title, header, rows):
