@@ -22,10 +22,15 @@ class Solution(NamedTuple):
     score: float
 
     @classmethod
-    def of(cls, search: Search, assignment: np.ndarray) -> Solution:
-        """Score a map under the gains of `search`."""
+    def of(
+        cls, search: Search, assignment: np.ndarray, temperature: float = 3.0
+    ) -> Solution:
+        """Score a map under the gains of `search`.
+
+        Edges are far from independent, so by default their evidence is tempered.
+        """
         maps = search.from_flat(assignment)
-        confidence = search.confidence(maps)
+        confidence = search.confidence(maps, temperature)
         return cls(maps.assignment[0], confidence[0], maps.score[0])
 
 

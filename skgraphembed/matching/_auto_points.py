@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import deepcopy
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -47,7 +48,7 @@ class PointMatcher:
         # Low odds favour a close fit of a part, and high ones a loose fit of the whole.
         strict = self._without_edges("affine", 1.0, -1.0)
         guesses = join([centered_guesses(strict, 24), local_guesses(strict, 0)])
-        screened = strict.screen(join([guesses]))
+        screened = strict.screen(deepcopy(guesses))
         maps = strict.polish(join([screened.leaders(2), strict.from_flat()]), 4)
         best = self._refine(maps.leaders(), [1] * 3)
         count = 10 if pair.n * pair.m < 250_000 else 2
@@ -76,7 +77,7 @@ class PointMatcher:
             self._weigh(pair.estimate_noise(best.assignment[0]))
         assignment = self._refine(best, [1] * 4).assignment[0]
         self._pose(assignment)
-        return Solution.of(self.search, assignment)
+        return Solution.of(self.search, assignment, 1.0)
 
     def _weigh(self, noise: Noise) -> None:
         """Set the evidence other than positions."""
@@ -88,8 +89,8 @@ class PointMatcher:
     def _edge_novelty(self) -> float:
         """Return the weight that the edges deserve beside the positions.
 
-        Edges that only join near neighbours were likely drawn from the positions, and to
-        count them in full would count the same evidence twice.
+        Edges that only join near neighbours were likely drawn from the positions, and
+        to count them in full would count the same evidence twice.
         """
         if not self.pair.has_edges:
             return 1.0
@@ -102,7 +103,7 @@ class PointMatcher:
         return max(1 - short / 0.8, 0.1)
 
     def _without_edges(self, kind: str, widening: float, odds: float) -> Search:
-        """Pose the problem of the points; `kind` stands in for an "auto" registration."""
+        """Pose the problem of the points; `kind` stands in for "auto"."""
         clouds, m = self.clouds, self.pair.m
         variance = widening * clouds.variance
         nothing = np.zeros((1, m, m), np.float32)
@@ -193,7 +194,7 @@ class PointMatcher:
         return join(halves)
 
     def _edges_may_know_better(self, best: Maps) -> bool:
-        """Tell whether a map is doubtful, or perhaps the wrong one of a symmetric figure."""
+        """Tell whether a map is in doubt, or may be one symmetry of several."""
         lost, evidence = self.pair.lost_share(best.assignment[0]), self._evidence(best)
         exact = evidence > _EXACT and self.pair.n == self.pair.m
         return lost > (0 if exact or evidence < _CONVINCING else 0.5)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._utils import jit
 from ._banks import DataBank, ModelBank
-from ._geometry import FORBIDDEN, fill_table
-
+from ._geometry import FORBIDDEN, Floats, Indices, fill_table
 
 _MARGIN = np.float32(24)  # Maps this many nats behind the best are dropped.
 
@@ -18,12 +18,12 @@ _MARGIN = np.float32(24)  # Maps this many nats behind the best are dropped.
 @jit
 def _keep_best(
     scores: NDArray[np.float32],
-    moves: NDArray[np.intp],
-    count: int,
+    moves: Indices,
+    count: Any,
     width: int,
-    low: float,
-    high: float,
-) -> float:
+    low: Any,
+    high: Any,
+) -> Any:
     """Move the best ``width`` of ``count`` candidates to the front; return their bar.
 
     All scores lie from ``low`` to ``high``. The bar is found by bisection, which
@@ -54,14 +54,14 @@ def _keep_best(
 def beam_search(
     data: DataBank,
     models: ModelBank,
-    tasks: np.ndarray,
-    gain: np.ndarray,
-    seeds: np.ndarray,
-    assignments: np.ndarray,
-    transforms: np.ndarray,
-    roots: np.ndarray,
-    widths: np.ndarray,
-    openings: np.ndarray,
+    tasks: Indices,
+    gain: Floats,
+    seeds: Indices,
+    assignments: Indices,
+    transforms: Floats,
+    roots: Indices,
+    widths: Indices,
+    openings: Indices,
 ) -> None:
     """Match the data nodes one by one, keeping the best partial maps.
 
@@ -72,27 +72,19 @@ def beam_search(
     edge_gain, pair_gain = models.edge_gain, models.pair_gain
     link_ptr, neighbor = data.link_ptr, data.neighbor
     for t in range(len(tasks)):
-        graph, model, offset, problem = (
-            tasks[t, 0],
-            tasks[t, 1],
-            tasks[t, 2],
-            tasks[t, 3],
-        )
+        task = tasks[t]
+        graph, model = task[0], task[1]
         first, last = data.node_ptr[graph], data.node_ptr[graph + 1]
         n, m = last - first, models.sizes[model]
         table, urgency = np.empty((n, m + 1)), np.empty(n)
         step_of, open_links = np.empty(n, np.intp), np.empty(n, np.intp)
         for i in range(n):
             step_of[i] = i
-            urgency[i] = 1e9 if seeds[problem, i] >= 0 else 0.5 * (i == roots[t])
-        fill_table(
-            table, step_of, gain[offset:], data.order[first:last], seeds[problem],
-            data.positions[first:last], models.means[model], models.precision[model],
-            models.log_peak[model], transforms[t], 1.0,
-        )  # fmt: skip
+            urgency[i] = 1e9 if seeds[task[3], i] >= 0 else 0.5 * (i == roots[t])
+        fill_table(table, step_of, data, models, task, gain, seeds, transforms[t], 1.0)
 
         # A map is its choice at each step, and what each model node would add in pair
-        # gains, which is forbidding once the node is taken. Generations alternate halves.
+        # gains, which forbids it once taken. Generations alternate between halves.
         most = openings[t]
         choice = np.empty((2 * most, n), np.int32)
         pairs = np.empty((2 * most, m + 1), np.float32)
@@ -136,6 +128,7 @@ def beam_search(
             count = np.intp(0)
             bar = high = np.float32(FORBIDDEN / 2)
             for turn in range(n_maps):
+                # The best map goes first, since it sets a high bar for the others.
                 s = best if turn == 0 else (0 if turn == best else turn)
                 total = totals[s]
                 for a in range(m + 1):
@@ -162,8 +155,9 @@ def beam_search(
                     )
                     count = width
 
-            # Maps that agree on every node with links still to come have the same future,
-            # or nearly. A full beam keeps only the best of them, to stay varied.
+            # Maps that agree on every node with links still to come have much the same
+            # future. To stay varied, the beam keeps only the best of them: their key is
+            # a salted sum over those nodes. On tiny graphs it keeps all, to be exact.
             for slot in range(4 * width):
                 holder[slot] = -1
             parents, base, n_maps, best = base, most - base, 0, 0

@@ -41,7 +41,7 @@ def measurements(pair: Pair, seeds: np.ndarray, registration: str) -> np.ndarray
 
 
 def _adjacencies(pair: Pair) -> list[np.ndarray]:
-    """Return both 0/1 adjacencies; of nearly complete weighted graphs, the heavier half."""
+    """Return both 0/1 adjacencies; of dense weighted graphs, the heavier half."""
     kept = np.ones(len(pair.values))
     if pair.edge_features.size and pair.adjacency.mean() > 0.6:
         kept = pair.edge_features[:, 0] > np.median(pair.edge_features[:, 0])
@@ -106,7 +106,7 @@ def relaxation(pair: Pair, odds: np.ndarray) -> np.ndarray:
     """
     data, model = _adjacencies(pair)
     sides = [(data, model), (data.T, model.T)][: 1 + pair.directed]
-    padded = sum(np.maximum.outer(d.sum(axis=1), m.sum(axis=1)) for d, m in sides)
+    padded = np.sum([np.maximum.outer(d.sum(1), m.sum(1)) for d, m in sides], axis=0)
     neighbors = [[np.flatnonzero(row) for row in d] for d, _ in sides]
     labels, posterior = _rounded(odds).argmax(axis=1), odds.copy()
     for error_rate in np.geomspace(0.4, 0.01, 12):
@@ -174,7 +174,7 @@ def seriation(pair: Pair, odds: np.ndarray) -> np.ndarray:
 
 
 def svd_step(data: np.ndarray, posterior: np.ndarray, model: np.ndarray) -> np.ndarray:
-    """Return ``data' @ posterior @ model`` with its non-zero singular values set to one.
+    """Return ``data' @ posterior @ model`` with non-zero singular values set to one.
 
     Of all matrices with orthonormal rows or columns, this agrees best with the product.
     """
@@ -184,7 +184,7 @@ def svd_step(data: np.ndarray, posterior: np.ndarray, model: np.ndarray) -> np.n
 
 
 def svd(pair: Pair, odds: np.ndarray) -> np.ndarray:
-    """Alternate match posteriors and a singular value decomposition (Luo and Hancock)."""
+    """Alternate match posteriors and an SVD of the agreement (Luo and Hancock)."""
     # Each node supports itself, so that isolated nodes keep their measurements.
     data, model = (matrix + np.eye(len(matrix)) for matrix in _adjacencies(pair))
     sureness = np.log(0.9 / 0.1)  # of an edge being kept

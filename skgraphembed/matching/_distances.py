@@ -15,6 +15,7 @@ from ._pair import node_attributes, one_hot
 from ._search import REGISTRATIONS, Registration
 from ._warp import center_and_radius
 
+_NATS = 4.0  # What an edit is worth to the engine, whose search is tuned to log odds.
 _VARIANCE = 1 / 8  # Moving a node by half the graph's radius costs 1.
 
 
@@ -97,12 +98,12 @@ class _Collection:
         radius = center_and_radius(means)[1] if means.size else 1
         return prepare_models(
             [m],
-            np.concatenate(gains)[None],
+            _NATS * np.concatenate(gains)[None],
             np.zeros((1, m, m)),
             linked[None],
             directed=self.directed,
             means=means[None],
-            variances=np.full((1, m), _VARIANCE * radius**2),
+            variances=np.full((1, m), _VARIANCE * radius**2 / _NATS),
         )
 
     def node_saving(self, data: int, model: int) -> np.ndarray:
@@ -128,13 +129,13 @@ def _distances(
             collection.bank,
             bank,
             [(graph, 0) for graph in others],
-            gain - bank.log_peak.max(initial=-np.inf),
+            _NATS * gain - bank.log_peak.max(initial=-np.inf),
             registration=Registration(collection.registration, reflect=True),
             # The canonical orders are the best map between copies of one graph.
             starts=[np.concatenate([np.arange(n) for n in collection.sizes[others]])],
         )
         costs = collection.costs[others] + collection.costs[model]
-        distance = costs - found.score
+        distance = costs - found.score / _NATS
         distances.append(np.where(distance > 1e-6 * costs, distance, 0))
     return np.concatenate(distances)
 

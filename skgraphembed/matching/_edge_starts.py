@@ -12,7 +12,7 @@ from ._structure import Outline, likeness
 _ROUND, _MOST_ROUNDS = 4, 7  # A full search tries roots a round at a time.
 _MOST_SOFT_CELLS = 250_000  # Past this, dense products cost more than they bring.
 _TURNS = {False: turns(2, 8, reflect=True), True: turns(2, 12, reflect=True)}
-# How many soft assignments survive each step of annealing, in a quick and a full search.
+# How many soft assignments survive each step of annealing, in quick and full searches.
 _SURVIVORS = {
     False: [16] * 2 + [8] * 2 + [4] * 2 + [2] * 2 + [1] * 3,
     True: [28] * 2 + [14] * 3 + [6] * 3 + [3] * 4 + [2] * 4,
@@ -58,7 +58,7 @@ class EdgeSearch:
             )
 
     def explore(self) -> Maps:
-        """Search afresh: by beams, and where those disagree by annealing and more beams."""
+        """Search by beams, and where those disagree by annealing and more beams."""
         search = self.search
         beams = self._grow(self.large, slice(_ROUND if self.full else 2))
         found, active = [self._grow(self.small, slice(1)), beams], []
@@ -115,7 +115,7 @@ class EdgeSearch:
         """Tell whether another of a problem's maps is close to its best one."""
         assignments = maps.assignment[:, : self.search.n[maps.problem[0]]]
         same = (assignments == assignments[maps.score.argmax()]).mean(axis=1)
-        return np.count_nonzero(same >= 0.8) > 1
+        return bool(np.count_nonzero(same >= 0.8) > 1)
 
     def _grow(self, problems: np.ndarray, roots: slice) -> Maps:
         search, chosen = self.search, self.roots[problems, roots]

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._utils import jit
+from ._banks import DataBank, ModelBank
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
+Prior = tuple[int, float, float, bool, bool]  # A Registration, with its kind as below.
 
 NONE, TRANSLATION, SIMILARITY, AFFINE = range(4)
 FORBIDDEN = -1e12
@@ -21,43 +23,43 @@ _SCREENED_NODES = 48
 def fill_table(
     table: Floats,
     nodes: Indices,
+    data: DataBank,
+    models: ModelBank,
+    task: Indices,
     gain: Floats,
-    order: Indices,
     seeds: Indices,
-    points: Floats,
-    means: Floats,
-    precision: Floats,
-    log_peak: Floats,
     transform: Floats,
     sharpness: float,
 ) -> None:
-    """Write the gains of ``nodes``, position terms included, into their rows of ``table``.
+    """Fill the rows ``nodes`` of ``table`` with node gains, positions included.
 
-    The last column is "unmatched". ``sharpness`` scales the precisions; 0 leaves the
-    positions out. A seeded node is forbidden everything but its seed.
+    A task is a graph, a model, an offset into ``gain`` and a row of ``seeds``. The last
+    column is "unmatched", and ``sharpness`` scales the precisions. A seeded node is
+    forbidden everything but its seed.
     """
+    first, model = data.node_ptr[task[0]], task[1]
+    points, means, precision = data.positions, models.means, models.precision
     m, d = table.shape[1] - 1, points.shape[1]
     moved = np.empty((d, m))
     for p in range(d):
         for a in range(m):
             total = transform[p, d]
             for q in range(d):
-                total += transform[p, q] * means[a, q]
+                total += transform[p, q] * means[model, a, q]
             moved[p, a] = total
+    log_peak = models.log_peak
     for i in nodes:
-        first = np.uintp(order[i] * m)
+        row, seed = np.uintp(task[2] + data.order[first + i] * m), seeds[task[3], i]
         for a in range(m):
-            table[i, a] = gain[first + np.uintp(a)] + (
-                log_peak[a] if sharpness else 0.0
-            )
+            table[i, a] = gain[row + np.uintp(a)] + log_peak[model, a]
         for p in range(d):
-            x = points[i, p]
+            x = points[first + i, p]
             for a in range(m):
                 gap = x - moved[p, a]
-                table[i, a] -= 0.5 * sharpness * precision[a] * gap * gap
+                table[i, a] -= 0.5 * sharpness * precision[model, a] * gap * gap
         table[i, m] = 0.0
         for a in range(m + 1):
-            if seeds[i] >= 0 and a != seeds[i]:
+            if seed >= 0 and a != seed:
                 table[i, a] = 2 * FORBIDDEN
             elif table[i, a] < FORBIDDEN:
                 table[i, a] = FORBIDDEN
@@ -71,7 +73,7 @@ def fit_transform(
     means: Floats,
     precision: Floats,
     m: int,
-    prior: tuple[int, float, float, bool, bool],
+    prior: Prior,
 ) -> float:
     """Fit ``transform`` = [linear | shift] to the matched pairs; return its penalty.
 
@@ -86,7 +88,7 @@ def fit_transform(
     if kind == NONE or weight == 0.0:
         return 0.0
 
-    # Weighted moments. The prior on the shift is one more pair: the model's centre, twice.
+    # Weighted moments. The prior on the shift pairs the model's centre with itself.
     work = np.zeros((5 * d + 3, d))
     cross, spread, turned = work[:d], work[d : 2 * d], work[2 * d : 4 * d]
     rotation, center, x_mean, y_mean = work[4 * d : 5 * d], work[-3], work[-2], work[-1]
@@ -124,7 +126,7 @@ def fit_transform(
             for q in range(d):
                 turned[p, q] = sign * cross[p, q]
                 turned[d + p, q] = sign if p == q else 0.0
-        for sweep in range(1 if d == 2 else 6):
+        for _ in range(1 if d == 2 else 6):
             for p in range(d):
                 for q in range(p):
                     cos, sin = turned[p, p] + turned[q, q], turned[q, p] - turned[p, q]
@@ -175,20 +177,24 @@ def fit_transform(
 
 @jit
 def screen(
-    data, models, tasks, gain, seeds, assignments, transforms, scores, prior
-) -> None:  # type: ignore[no-untyped-def]
+    data: DataBank,
+    models: ModelBank,
+    tasks: Indices,
+    gain: Floats,
+    seeds: Indices,
+    assignments: Indices,
+    transforms: Floats,
+    scores: Floats,
+    prior: Prior,
+) -> None:
     """Refine and score many guesses at a registration, by nearest neighbours alone.
 
     A guess is a transform, refined under variances that start wide, or a few matched
     nodes, from which the region in use grows outwards. Only a sample of nodes is used.
     """
     for t in range(len(tasks)):
-        graph, model, offset, problem = (
-            tasks[t, 0],
-            tasks[t, 1],
-            tasks[t, 2],
-            tasks[t, 3],
-        )
+        task = tasks[t]
+        graph, model = task[0], task[1]
         first, last = data.node_ptr[graph], data.node_ptr[graph + 1]
         n, m = last - first, models.sizes[model]
         points, means, precision = (
@@ -228,9 +234,16 @@ def screen(
                     nodes[count] = i  # Canonical order is as good as random.
                     count += 1
             fill_table(
-                table, nodes[:count], gain[offset:], data.order[first:last], seeds[problem],
-                points, means, precision, models.log_peak[model], transform, sharpness,
-            )  # fmt: skip
+                table,
+                nodes[:count],
+                data,
+                models,
+                task,
+                gain,
+                seeds,
+                transform,
+                sharpness,
+            )
             sharpness = 1.0 if sharpness > 0.5 else 2 * sharpness
             for a in range(m + 1):
                 owner[a] = -1

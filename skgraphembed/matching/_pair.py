@@ -43,23 +43,24 @@ def _standardize(table: np.ndarray, split: int) -> np.ndarray:
 
     def scores(values: np.ndarray) -> np.ndarray:
         low, middle, high = np.quantile(values, [0.05, 0.5, 0.95], axis=0)
-        scale = np.where(high > low, high - low, np.ptp(values, axis=0))
-        values = np.arcsinh((values - middle) / np.where(scale > 0, scale, 1))
+        rounding = 1e-12 * np.abs(values).max(axis=0)
+        scale = np.where(high - low > rounding, high - low, np.ptp(values, axis=0))
+        values = np.arcsinh(
+            (values - middle) / np.where(scale > rounding, scale, np.inf)
+        )
         return (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-12)
 
-    if not table.size:
+    if not table.size or (table == table[0]).all():
         return table[:, :0]
-    table = table[:, np.ptp(table, axis=0) > 1e-9 * np.abs(table).max(axis=0)]
-    if not table.size:
-        return table
     pooled = scores(table)
     if (fewest := min(split, len(table) - split)) >= 10:
-        gap = np.abs(pooled[:split].mean(axis=0) - pooled[split:].mean(axis=0))
+        moments = [(x.mean(axis=0), x.std(axis=0)) for x in np.split(pooled, [split])]
+        gap = np.ptp(moments, axis=0).max(axis=0)
         if (apart := gap > 0.2 + 4 / np.sqrt(fewest)).any():
             pooled[:, apart] = np.vstack(
                 [scores(part) for part in np.split(table[:, apart], [split])]
             )
-    return pooled
+    return pooled[:, pooled.any(axis=0)]
 
 
 def one_hot(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -182,7 +183,7 @@ class Pair:
     def edge_matrix(
         self, values: np.ndarray, side: int, dtype: type = np.float32
     ) -> np.ndarray:
-        """Spread a value for each edge over the data's (side 0) or the model's (1) pairs."""
+        """Lay out the edges' values as a matrix for the data (0) or the model (1)."""
         size, ends = (self.n, self.m)[side], self.ends[side]
         matrix = np.zeros((size, size), dtype)
         matrix[ends] = values[self._sides[side]]
@@ -251,7 +252,7 @@ class Pair:
             _fidelity(self.labels[nodes], self.labels[images]),
             _fidelity(self.edge_labels[edges], self.edge_labels[twins]),
             _correlation(self.features[nodes], self.features[images], 0.999),
-            # Edge gains are quadratic: one changed weight must not outvote a whole node.
+            # Edge gains are quadratic: one changed weight must not outvote a node.
             _correlation(self.edge_features[edges], self.edge_features[twins], 0.95),
         )
 
@@ -303,7 +304,7 @@ class Pair:
         present: ArrayLike = (0,) * 5,
         absent: ArrayLike = (0,) * 5,
     ) -> ModelBank:
-        """Lay out gains: for each channel and edge, and for each relation of two nodes."""
+        """Lay out gains by channel and edge, and by the relation of two nodes."""
         edge_gain = np.array([self.edge_matrix(values, 1) for values in on_edges])
         edge_gain[0] += np.array(present, np.float32)[self._relation]
         pair_gain = np.array(absent, np.float32)[self._relation]
@@ -335,7 +336,7 @@ def _follow_lengths(
 
 
 def _relations(adjacency: np.ndarray) -> tuple[np.ndarray, float]:
-    """Classify each pair of nodes, and say how like a graph of points this is (0 to 1)."""
+    """Classify the pairs of nodes, and say how spatial the graph is, from 0 to 1."""
     linked = np.maximum(adjacency, adjacency.T)
     hops = hop_matrix(linked > 0)
     paths = fast_factor(linked) @ linked

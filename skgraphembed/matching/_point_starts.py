@@ -102,7 +102,7 @@ def local_guesses(search: Search, problem: int) -> Maps:
     theirs = _frames(y, y_near, bases).reshape(m * len(bases), -1, d)
     owner = np.arange(len(ours))
     if search.registration.reflect:
-        ours = np.concatenate([ours, ours * np.float32([1] * (d - 1) + [-1])])
+        ours = np.concatenate([ours, ours * np.array([1] * (d - 1) + [-1], np.float32)])
         owner = np.tile(owner, 2)
 
     # One product gives every squared distance, less the square on the data's side.
@@ -131,6 +131,6 @@ def point_starts(search: Search, full: bool) -> Maps:
         return search.blank(search.all)
     guesses = [centered_guesses(search, 24 if full else 12)]
     if full:
-        guesses += [local_guesses(search, problem) for problem in search.all]
+        guesses += [local_guesses(search, problem) for problem in search.all.tolist()]
     screened = search.screen(join(guesses))
     return screened.leaders(8 if full else 1 + _rotates(search))

@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._utils import jit
-from ._geometry import fill_table, fit_transform
+from ._banks import DataBank, ModelBank
+from ._geometry import Floats, Indices, Prior, fill_table, fit_transform
 
 _TOLERANCE = 1e-7
 
 
 @jit
-def linear_assignment(gain: NDArray[np.float64], assignment: NDArray[np.intp]) -> None:
+def linear_assignment(gain: Floats, assignment: Indices) -> None:
     """Maximise the total gain, where any number of rows may take the last column.
 
     Shortest augmenting paths, as in scipy, which a kernel cannot call.
@@ -54,24 +54,13 @@ def linear_assignment(gain: NDArray[np.float64], assignment: NDArray[np.intp]) -
 
 
 @jit
-def _move(
-    field,
-    assignment,
-    i,
-    b,
-    link_ptr,
-    neighbor,
-    channel,
-    value,
-    mirror,
-    edge_gain,
-    pair_gain,
-) -> float:  # type: ignore[no-untyped-def]
+def _move(field: Floats, assignment: Indices, i: int, b: int, edges: tuple) -> float:
     """Send node ``i`` to ``b``; return the change in edge and pair gains.
 
-    ``field[j, a]`` is what the edges of ``j`` would earn at ``a``, and its last row what
-    ``a`` earns in pair gains. Both are kept up to date.
+    ``field[j, a]`` is what the edges of ``j`` would earn at ``a``, and its last row
+    what ``a`` earns in pair gains. Both are kept up to date.
     """
+    link_ptr, neighbor, channel, value, mirror, edge_gain, pair_gain = edges
     a, n = assignment[i], len(field) - 1
     change = field[i, b] - field[i, a] + field[n, b] - field[n, a] - pair_gain[a, b]
     assignment[i] = b
@@ -89,41 +78,34 @@ def _move(
 
 @jit
 def polish(
-    data,
-    models,
-    tasks,
-    gain,
-    seeds,
-    assignments,
-    transforms,
-    scores,
-    confidences,
-    prior,
-    max_rounds,
-) -> None:  # type: ignore[no-untyped-def]
+    data: DataBank,
+    models: ModelBank,
+    tasks: Indices,
+    gain: Floats,
+    seeds: Indices,
+    assignments: Indices,
+    transforms: Floats,
+    scores: Floats,
+    confidences: Floats,
+    prior: Prior,
+    max_rounds: int,
+    temperature: float,
+) -> None:
     """Climb from each map until no move helps, and score it.
 
-    A round refits the registration, tries the linear assignment on the present gradient,
+    A round refits the registration, tries the linear assignment on the gradient,
     then offers each node its best move or swap. With no rounds, the map is only scored.
     If ``confidences`` has rows, they get each pair's probability among those moves.
     """
-    neighbor, channel, value, mirror = (
-        data.neighbor,
-        data.channel,
-        data.value,
-        data.mirror,
-    )
+    neighbor, channel, value = data.neighbor, data.channel, data.value
     for t in range(len(tasks)):
-        graph, model, offset, problem = (
-            tasks[t, 0],
-            tasks[t, 1],
-            tasks[t, 2],
-            tasks[t, 3],
-        )
+        task = tasks[t]
+        graph, model = task[0], task[1]
         first, last = data.node_ptr[graph], data.node_ptr[graph + 1]
         n, m = last - first, models.sizes[model]
         link_ptr, points = data.link_ptr[first : last + 1], data.positions[first:last]
         edge_gain, pair_gain = models.edge_gain[model], models.pair_gain[model]
+        edges = link_ptr, neighbor, channel, value, data.mirror, edge_gain, pair_gain
         means, precision = models.means[model], models.precision[model]
         assignment, transform = assignments[t], transforms[t]
         table, slope, field = (
@@ -142,19 +124,7 @@ def polish(
         for i in range(n):
             nodes[i], b, assignment[i] = i, assignment[i], m
             if b < m:
-                structure += _move(
-                    field,
-                    assignment,
-                    i,
-                    b,
-                    link_ptr,
-                    neighbor,
-                    channel,
-                    value,
-                    mirror,
-                    edge_gain,
-                    pair_gain,
-                )
+                structure += _move(field, assignment, i, b, edges)
 
         penalty, changed, try_linear = 0.0, True, True
         for round_ in range(max_rounds + 1):
@@ -163,9 +133,8 @@ def polish(
                     transform, assignment, points, means, precision, m, prior
                 )
                 fill_table(
-                    table, nodes, gain[offset:], data.order[first:last], seeds[problem],
-                    points, means, precision, models.log_peak[model], transform, 1.0,
-                )  # fmt: skip
+                    table, nodes, data, models, task, gain, seeds, transform, 1.0
+                )
             frozen, changed = round_ == max_rounds, False
             if try_linear and not frozen:
                 for i in range(n):
@@ -179,19 +148,7 @@ def polish(
                     for i in range(n):
                         a, b = assignment[i], proposal[i]
                         if a != b:
-                            change = _move(
-                                field,
-                                assignment,
-                                i,
-                                b,
-                                link_ptr,
-                                neighbor,
-                                channel,
-                                value,
-                                mirror,
-                                edge_gain,
-                                pair_gain,
-                            )
+                            change = _move(field, assignment, i, b, edges)
                             total += change + table[i, b] - table[i, a]
                             structure += change
                             proposal[i] = a
@@ -206,7 +163,7 @@ def polish(
                 owner[assignment[i]] = i
             for i in range(n if len(confidences) or not frozen else 0):
                 a, owner[m] = assignment[i], -1
-                # An edge between two swapped nodes turns round, which the field cannot know.
+                # The field cannot know that an edge between swapped nodes turns round.
                 for link in range(link_ptr[i], link_ptr[i + 1]):
                     b, k = assignment[neighbor[link]], channel[link]
                     shared[b] += value[link] * (
@@ -229,39 +186,15 @@ def polish(
                     if total > top:
                         best, top = b, total
                     if frozen:
-                        odds += math.exp(total if total < 50 else 50.0)
+                        odds += math.exp(total / temperature if total < 50 else 50.0)
                 if frozen:
                     confidences[t, i] = 1 / odds if odds > 1 else 1.0
                 elif best != a:
                     j, changed = owner[best], True
                     owner[a], owner[best] = j, i
-                    structure += _move(
-                        field,
-                        assignment,
-                        i,
-                        best,
-                        link_ptr,
-                        neighbor,
-                        channel,
-                        value,
-                        mirror,
-                        edge_gain,
-                        pair_gain,
-                    )
+                    structure += _move(field, assignment, i, best, edges)
                     if j >= 0:
-                        structure += _move(
-                            field,
-                            assignment,
-                            j,
-                            a,
-                            link_ptr,
-                            neighbor,
-                            channel,
-                            value,
-                            mirror,
-                            edge_gain,
-                            pair_gain,
-                        )
+                        structure += _move(field, assignment, j, a, edges)
             if not changed:
                 break
 

@@ -86,20 +86,23 @@ class Matching:
             index_pairs=index_pairs,
             pairs=[(source_ids[i], target_ids[j]) for i, j in index_pairs.tolist()],
             confidence=np.asarray(confidence, dtype=np.float64)[rows],
-            unmatched_source=[source_ids[i] for i in np.flatnonzero(assignment < 0)],
+            unmatched_source=[
+                source_ids[i] for i in np.flatnonzero(assignment < 0).tolist()
+            ],
             unmatched_target=[v for j, v in enumerate(target_ids) if j not in taken],
             score=float(score),
         )
 
     def __repr__(self) -> str:
         return (
-            f"Matching({len(self.pairs)} pairs, {len(self.unmatched_source)} source and "
-            f"{len(self.unmatched_target)} target nodes unmatched, score={self.score:.4g})"
+            f"Matching({len(self.pairs)} pairs, {len(self.unmatched_source)} source "
+            f"and {len(self.unmatched_target)} target nodes unmatched, "
+            f"score={self.score:.4g})"
         )
 
 
 def node_ids(graph: Graph | int) -> Sequence[Hashable]:
-    """Return the ids of a graph's nodes, which are their indices unless it has others."""
+    """Return the ids of a graph's nodes: their indices, unless it has others."""
     if isinstance(graph, Graph):
         return graph.node_ids or range(graph.n_nodes)
     return range(graph)

@@ -92,7 +92,7 @@ class Search:
         self.n, self.m = data.node_ptr[self.graph + 1] - first, models.sizes[self.model]
         self.d = data.positions.shape[1]
         self.all = np.arange(len(self.n))
-        self.gain = np.require(node_gain, np.float64, "CWE").ravel()
+        self.gain = np.require(node_gain, np.float64, ["C", "W", "E"]).ravel()
         cells = self.n * self.m
         if len(self.gain) != cells.sum() or self.d != models.means.shape[2]:
             raise ValueError("The data, models and node gains do not fit together.")
@@ -218,7 +218,7 @@ class Search:
         large = (self.n * self.m)[maps.problem] > _WORK_PER_CALL / 100
         if max_rounds <= 1 or not large.any():
             per_map = maps.score, np.empty((0, 0))
-            return self._run(polish, maps, 100, per_map, self._prior, max_rounds)
+            return self._run(polish, maps, 100, per_map, self._prior, max_rounds, 1.0)
         for row in range(len(large)):  # A large map gets a call for each round.
             one = Maps(*(part[row : row + 1] for part in maps))
             for _ in range(max_rounds if large[row] else 1):
@@ -228,8 +228,10 @@ class Search:
                     break
         return maps
 
-    def confidence(self, maps: Maps) -> np.ndarray:
+    def confidence(self, maps: Maps, temperature: float = 1.0) -> np.ndarray:
         """Return each pair's probability among the maps that are one move away."""
         confidence = np.zeros(maps.assignment.shape)
-        self._run(polish, maps, 100, [maps.score, confidence], self._prior, 0)
+        self._run(
+            polish, maps, 100, [maps.score, confidence], self._prior, 0, temperature
+        )
         return confidence

@@ -14,6 +14,8 @@ from scipy.optimize import linear_sum_assignment
 from ._search import Maps, Search
 from ._structure import fast_factor
 
+_SEEDED = 1e3  # The node gain that holds a seed in place.
+
 
 class EdgeGradient:
     """The gradient of a problem's edge and pair gains.
@@ -81,9 +83,9 @@ class Annealer:
         self.search, self.problem = search, problem
         self.gradient = EdgeGradient(search, problem)
         order = search.data.order[search.data.nodes(search.graph[problem])]
-        gain = search.gain_table(problem, search.gain)[order].clip(-1e3)
+        gain = search.gain_table(problem, search.gain)[order].clip(-_SEEDED)
         seeded = np.flatnonzero(search.seeds[problem] >= 0)
-        gain[seeded, search.seeds[problem, seeded]] = 1e3
+        gain[seeded, search.seeds[problem, seeded]] = _SEEDED
         self.gain = np.array(gain.T[:, None], np.float32, order="C")
         self.guide = search.gain_table(problem, guide)[order].T[:, None].copy() / 3
 
@@ -94,16 +96,20 @@ class Annealer:
         return soft_assign(log_odds, scale, n_balancings, 1e-4)
 
     def from_nothing(self) -> Maps:
-        """Anneal from the node gains, with the gradient scaled to a set contrast."""
-        stack, _ = self._soften(self.guide + self.gain)
+        """Anneal from a flat start, with the gradient scaled to a set contrast.
+
+        If the node gains differ they may mislead, so a second run goes without them.
+        """
+        gain = self.gain
+        if np.ptp(gain):
+            gain = np.concatenate([gain, np.where(gain < _SEEDED, 0, gain)], axis=1)
+        stack, _ = self._soften(self.guide + gain)
         for contrast in np.linspace(0.5, 2, 20).tolist():
             slope = self.gradient(stack)
             slope -= slope.mean(axis=2, keepdims=True)
             slope -= slope.mean(axis=0)
-            slope *= contrast / (float(slope.std()) + 1e-6)
-            stack, _ = self._soften(
-                slope + self.guide + min(contrast, 1) * self.gain, 3
-            )
+            slope *= contrast / (slope.std(axis=(0, 2), keepdims=True) + 1e-6)
+            stack, _ = self._soften(slope + self.guide + min(contrast, 1) * gain, 3)
         return self._rounded(stack)
 
     def from_odds(self, log_odds: np.ndarray, counts: Sequence[int]) -> Maps:

@@ -17,7 +17,7 @@ from ..graph import laplacian_spectrum
 def hop_counts(
     indptr: NDArray[np.intp], indices: NDArray[np.intp], hops: NDArray[np.int32]
 ) -> None:
-    """Fill the zeroed (n, n) ``hops`` with path lengths; 0 stays where there is no path.
+    """Fill the zeroed (n, n) ``hops`` with path lengths, where there are paths.
 
     On small graphs, scipy's ``shortest_path`` would take longer than the alignment.
     """
@@ -145,7 +145,7 @@ class Outline:
 
     @cached_property
     def layout(self) -> np.ndarray:
-        """The (n, 2) standardised coordinates from the smoothest Laplacian eigenvectors."""
+        """The two smoothest Laplacian eigenvectors, standardised: shape (n, 2)."""
         # A faint link between all nodes keeps stray components from taking the vectors.
         joined = self.adjacency + 0.02 / len(self.degree)
         vectors = (

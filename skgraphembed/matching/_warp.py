@@ -24,7 +24,7 @@ def center_and_radius(points: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 class Clouds:
-    """Data points ``x`` and model points ``y``, scaled as far as the registration allows."""
+    """Data points ``x`` and model points ``y``, scaled as the registration allows."""
 
     def __init__(self, x: np.ndarray, y: np.ndarray, registration: str) -> None:
         (x_center, x_radius), (y_center, y_radius) = map(center_and_radius, (x, y))
@@ -62,8 +62,8 @@ class Clouds:
         """Return the (n, m) log ratio of each data point's density to the background's.
 
         What `transform` leaves unexplained is Student noise, after a warp if the
-        registration is "auto" and there are pairs enough to fit one. The second result is
-        what the fitted parameters cost, in nats.
+        registration is "auto" and there are pairs enough to fit one. The second result
+        is what the fitted parameters cost, in nats.
         """
         (m, d), x = self.y.shape, self.x
         nodes = np.flatnonzero(assignment < m)
@@ -81,7 +81,7 @@ class Clouds:
             variance = np.full((m, d), squares / (d * k + 1))
             charge = 0.0
 
-        # Heavy tails catch strays, unless the noise is such that none can be told apart.
+        # Heavy tails catch strays, unless the noise is too great to tell any apart.
         degrees = 5 + 30 * min(1, variance.min() / self.variance) ** 2
         noise = np.exp(np.log(variance.min(axis=0)).mean())
         variance *= degrees - 1
@@ -103,9 +103,10 @@ def _regress(
     """Explain the residuals of the matched model points by Bayesian ridge regression.
 
     Return the principal axes of the noise, and along them the (m, d) predicted warp and
-    variance; then the nats charged for what was believed. Each axis has its own warp and noise level, because between two views of a
-    solid object, points stray along the epipolar lines and not across them. A matched
-    point is predicted from the other pairs alone.
+    variance; then the nats charged for what was believed. Each axis has its own warp
+    and noise level, because between two views of a solid object, points stray along the
+    epipolar lines and not across them. The warp and the noise at a matched point come
+    from the other pairs alone.
     """
     k, d = residual.shape
     strength, axes = np.linalg.eigh(basis[images].T @ basis[images])
@@ -124,10 +125,15 @@ def _regress(
     best = deviance.argmin(axis=0)
     noise, shrinkage = squares[best, range(d)] / k, shrinkage[best].T
     unequal = k * np.log(noise.mean() / noise).sum() > _DOUBT
-    noise = noise if unequal else noise.mean()
 
     warp, leverage = basis @ (shrinkage * projected), basis**2 @ shrinkage
     inflation = 1 + leverage
     inflation[images] = 1 / (1 - leverage[images]).clip(1e-9)
-    warp[images] = residual - (residual - warp[images]) * inflation[images]
+    missed = (residual - warp[images]) * inflation[images]
+    warp[images] = residual - missed
+    noise = noise[None].repeat(len(basis), axis=0)
+    own = np.square(missed) / inflation[images]
+    noise[images] = np.maximum(k * noise[0] - own, floor) / (k - 1)
+    if not unequal:
+        noise = noise.mean(axis=1, keepdims=True)
     return frame, warp, noise * inflation, _DOUBT * (unequal / 2 + (best > 0).sum() / 4)

@@ -1,0 +1,86 @@
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given
+
+from skgraphembed import Graph
+from skgraphembed.datasets import make_graph_classes
+from skgraphembed.matching import median_graph, pairwise_distances
+from tests.matching.pairs import awkward_pairs, rewired, shuffled
+
+
+def labelled(n_nodes, seed, directed):
+    rng = np.random.default_rng(seed)
+    graph = nx.gnp_random_graph(n_nodes, 0.5, seed, directed)
+    for attributes in [*graph.nodes.values(), *graph.edges.values()]:
+        attributes["label"] = str(rng.choice(["a", "b"]))
+    return graph
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_small_graphs_get_the_exact_edit_distance(directed):
+    graphs = [labelled(n, seed, directed) for seed, n in enumerate([0, 3, 4, 4, 5])]
+    same = dict.__eq__
+    expected = [
+        [nx.graph_edit_distance(g, h, node_match=same, edge_match=same) for h in graphs]
+        for g in graphs
+    ]
+    np.testing.assert_allclose(pairwise_distances(graphs), expected, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("error")
+@given(awkward_pairs())
+def test_distances_are_symmetric_and_zero_between_copies(graphs):
+    first, second = graphs
+    distances = pairwise_distances(graphs, [shuffled(g)[1] for g in graphs])
+    assert distances[0, 0] == distances[1, 1] == 0
+    assert distances[0, 1] >= abs(first.n_nodes - second.n_nodes) - 1e-5
+    assert pairwise_distances([first], [second]) == pairwise_distances(
+        [second], [first]
+    )
+
+
+@pytest.mark.parametrize("part", ["adjacency", "features", "positions"])
+def test_a_larger_change_of_numbers_is_a_larger_distance(part):
+    table, noise = np.random.default_rng(0).random((2, 8, 8))
+    graphs = [Graph(**{part: table + size * noise}) for size in (0, 0.05, 0.2)]
+    distances = pairwise_distances(graphs)[0]
+    assert 0 < distances[1] < distances[2]
+
+
+def test_registration_says_which_moves_are_free():
+    points = np.random.default_rng(0).random((12, 2))
+    graphs = [Graph(positions=points), Graph(positions=5 * points[:, ::-1] + 1)]
+    assert pairwise_distances(graphs)[0, 1] == 0
+    assert pairwise_distances(graphs, registration="translation")[0, 1] > 5
+
+
+@pytest.mark.parametrize("positions", [False, True])
+def test_graphs_of_a_class_are_nearer_whatever_the_batch(positions):
+    X, y = make_graph_classes(
+        9,
+        n_classes=3,
+        n_nodes=24,
+        deletion=0.05,
+        jitter=0.03,
+        keep_positions=positions,
+        random_state=0,
+    )
+    distances = pairwise_distances(X)
+    same = y[:, None] == y
+    assert distances[same & (distances > 0)].mean() < 0.8 * distances[~same].mean()
+    np.testing.assert_allclose(
+        pairwise_distances(X[:4], X[4:], n_jobs=2), distances[:4, 4:]
+    )
+
+
+def test_the_median_is_the_graph_that_the_others_stray_from():
+    center = nx.gnp_random_graph(12, 0.4, 0)
+    strays = [shuffled(rewired(center, 2, seed), seed)[1] for seed in range(4)]
+    center = shuffled(center)[1]
+    assert median_graph([*strays[:2], center, *strays[2:]]) is center
+
+
+def test_a_graph_past_the_limit_is_named():
+    with pytest.raises(ValueError, match=r"Y\[1\] has 5 nodes"):
+        pairwise_distances([np.eye(2)], [np.eye(2), np.eye(5)], max_nodes=4)
