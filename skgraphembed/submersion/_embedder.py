@@ -16,12 +16,14 @@ from sklearn.utils.validation import check_is_fitted
 from .._utils import (
     Estimator,
     atomic,
+    check_limit,
     check_option,
     check_target,
     map_chunks,
 )
 from ..graph import Schema, list_samples, split_nodes
 from ..matching import Matching
+from ..matching._engine import MAX_NODES
 from ._atlas import Atlas
 from ._inputs import (
     Samples,
@@ -36,6 +38,7 @@ from ._nodes import Nodes, thin
 from ._prediction import Predictor
 from ._settings import check_parameters, resolve_settings
 from ._training import absorb, train
+from ._validation import validate
 from ._votes import TINY, VOTES
 
 MEMORY_NODES = 4096
@@ -86,8 +89,9 @@ class SubmersionEmbedder(
         if the classes outnumber the columns.
     class_weight : dict or "balanced", optional
         Weighs each class in the loss and in the priors.
-    max_iter : int, default=30
-        The most iterations to run; 0 keeps the start.
+    max_iter : int or "auto", default="auto"
+        The most iterations to run; 0 keeps the start. "auto" is 30, or for a small set
+        of narrow node vectors what does best on held-out training graphs.
     tol : float, default=5e-4
         Stop once five iterations gain, on average, under this share of the first cost.
     max_train_nodes : int or "auto", default="auto"
@@ -159,7 +163,7 @@ class SubmersionEmbedder(
         bandwidth: float | str = "auto",
         temperature: float | str = "auto",
         class_weight: dict[Any, float] | str | None = None,
-        max_iter: int = 30,
+        max_iter: int | str = "auto",
         tol: float = 5e-4,
         max_train_nodes: int | str = "auto",
         random_state: int | np.random.RandomState | None = None,
@@ -375,7 +379,13 @@ class SubmersionEmbedder(
         return [nodes for chunk in chunks for nodes in split_nodes(*chunk)]
 
     def match(
-        self, source: Any, target: Any, *, label: Any = None, one_to_one: bool = True
+        self,
+        source: Any,
+        target: Any,
+        *,
+        label: Any = None,
+        one_to_one: bool = True,
+        max_nodes: int = MAX_NODES,
     ) -> Matching:
         """Match the nodes of two graphs by their distance under one class's map.
 
@@ -388,6 +398,8 @@ class SubmersionEmbedder(
         one_to_one : bool, default=True
             Solve an assignment problem. Otherwise each source node takes its nearest
             target node, as in the paper.
+        max_nodes : int, default=5000
+            Larger graphs are refused, since all distances are held at once.
 
         Returns
         -------
@@ -399,7 +411,10 @@ class SubmersionEmbedder(
         if label is not None and label not in self.classes_.tolist():
             raise ValueError(f"label must be one of {self.classes_}; got {label!r}.")
         index = None if label is None else self.classes_.tolist().index(label)
-        graphs = Samples([source, target], ["source", "target"]).graphs(self.schema_)
+        names = ["source", "target"]
+        graphs = Samples([source, target], names).graphs(self.schema_)
+        for name, graph in zip(names, graphs, strict=True):
+            check_limit(name, graph.n_nodes, "nodes", "max_nodes", max_nodes)
         return match_nearest(self._predictor(), graphs, index, one_to_one)
 
     @property
@@ -493,9 +508,13 @@ class SubmersionEmbedder(
         return np.maximum(weights / weights.max(), 1e-12)
 
     def _train(self, nodes: Nodes, previous: Atlas | None = None) -> None:
-        n_nodes, width = nodes.vectors.shape
-        settings = resolve_settings(self, n_nodes, width, len(self.classes_))
-        self._atlas, solution = train(nodes, self._class_weights(), settings, previous)
+        sizes = np.bincount(nodes.labels, minlength=len(self.classes_))
+        settings = resolve_settings(self, sizes, nodes.vectors.shape[1])
+        weights = self._class_weights()
+        if self.max_iter == "auto":
+            may_cool = self.temperature == "auto"
+            settings = validate(nodes, weights, settings, may_cool=may_cool)
+        self._atlas, solution = train(nodes, weights, settings, previous)
         self.loss_curve_ = np.array(solution.costs)
         self.n_iter_ = len(solution.costs) - 1
         self.converged_ = solution.converged

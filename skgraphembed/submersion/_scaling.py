@@ -24,6 +24,17 @@ def dense_if_narrow(vectors: Any) -> Any:
     return vectors
 
 
+def training_layout(vectors: Any) -> Any:
+    """Make a table dense or sparse by its contents, so its container cannot matter."""
+    if not is_wide(vectors):
+        return dense_if_narrow(vectors)
+    is_sparse = sparse.issparse(vectors)
+    n_filled = np.count_nonzero(vectors.data if is_sparse else vectors)
+    if n_filled < vectors.shape[0] * vectors.shape[1] / 8:
+        return sparse.csr_array(vectors)
+    return vectors.toarray() if is_sparse else vectors
+
+
 class Ranges(NamedTuple):
     """What training saw of each column; every field has shape (n_features,)."""
 

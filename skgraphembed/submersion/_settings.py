@@ -35,7 +35,7 @@ def check_parameters(embedder: Any) -> None:
         )
     check_number("a", embedder.a, low=0)
     check_number("tol", embedder.tol, low=0)
-    check_number("max_iter", embedder.max_iter, integer=True, low=0)
+    check_number("max_iter", embedder.max_iter, integer=True, low=0, also=["auto"])
     check_option("penalty", embedder.penalty, ("init", "l2", "l1"))
     check_option("vote", embedder.vote, VOTES)
     check_option("solver", embedder.solver, ("lbfgs", "lm"))
@@ -44,18 +44,20 @@ def check_parameters(embedder: Any) -> None:
         check_option("features", embedder.features, ("auto", "passthrough"))
 
 
-def resolve_settings(
-    embedder: Any, n_nodes: int, width: int, n_classes: int
-) -> Settings:
-    """Fill in the embedder's parameters from the shape of its training data."""
+def resolve_settings(embedder: Any, class_sizes: np.ndarray, width: int) -> Settings:
+    """Fill in "auto" from the number of nodes in each class, and of columns."""
+    n_classes = len(class_sizes)
     values = {name: getattr(embedder, name) for name in Settings._fields}
+    if values["max_iter"] == "auto":
+        values["max_iter"] = 30
     if values["n_components"] == "auto":
         values["n_components"] = min(max(20, min(n_classes - 1, width)), 128)
     # Classes that outnumber the columns overlap in every direction. They need fine
     # densities, and their posteriors are in no danger of saturating.
     room = min(width / n_classes, 1)
     if values["bandwidth"] == "auto":
-        scott = max(n_nodes / n_classes, 1) ** (-1 / (width + 4))
+        typical_size = 1 / np.mean(1 / class_sizes[class_sizes > 0])
+        scott = typical_size ** (-1 / (width + 4))
         values["bandwidth"] = scott * room**0.5
     if values["temperature"] == "auto":
         values["temperature"] = max(values["n_components"] ** 0.5 * room, 1)

@@ -12,7 +12,7 @@ from ._frame import Frame, fit_frame
 from ._levenberg import levenberg_marquardt
 from ._nodes import Nodes
 from ._objective import Objective
-from ._scaling import dense_if_narrow, is_wide
+from ._scaling import dense_if_narrow, is_wide, training_layout
 from ._settings import Settings
 from ._solvers import Penalty, Solution, lbfgs
 from ._start import start_maps
@@ -32,12 +32,15 @@ def train(
     """Learn an atlas, going on from the maps of `previous` if it is given."""
     n_classes = len(class_weights)
     order = np.argsort(nodes.labels, kind="stable")
-    labels, n_samples = nodes.labels[order], nodes.effective_count()
-    weights = nodes.weights[order] * class_weights[labels]
+    labels, shares = nodes.labels[order], nodes.weights[order]
+    weights = shares * class_weights[labels]
+    # Uneven class weights leave fewer samples in effect (Kish's formula).
+    evenness = weights.sum() ** 2 / (shares.sum() * (weights @ class_weights[labels]))
+    n_samples = nodes.effective_count() * evenness
     weights *= n_samples / weights.sum()
     prior = np.bincount(labels, weights, n_classes) / n_samples
 
-    vectors = dense_if_narrow(nodes.vectors)
+    vectors = training_layout(nodes.vectors)
     frame = fit_frame(vectors, order, labels, weights, n_classes, settings.n_components)
     whitening = frame.whitening
     mean = prior @ frame.means

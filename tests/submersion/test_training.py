@@ -1,0 +1,190 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.datasets import load_digits, load_wine, make_blobs, make_circles
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import RidgeClassifier
+from sklearn.metrics import recall_score
+from sklearn.neighbors import KNeighborsClassifier
+
+from skgraphembed import SubmersionEmbedder
+from tests.submersion.helper import clouds
+
+
+def held_out(X, y, **parameters):
+    model = SubmersionEmbedder(**parameters).fit(X[::2], y[::2])
+    return model.score(X[1::2], y[1::2])
+
+
+@pytest.mark.parametrize("solver", ["lbfgs", "lm"])
+@pytest.mark.parametrize("penalty", ["init", "l2", "l1"])
+@pytest.mark.parametrize("init", ["shared", "per_class"])
+def test_every_solver_penalty_and_start_lowers_the_cost(solver, penalty, init):
+    model = SubmersionEmbedder(4, solver=solver, penalty=penalty, init=init, max_iter=4)
+    model.fit(*clouds(apart=2.5))
+    assert len(model.loss_curve_) == model.n_iter_ + 1 == 5
+    assert (np.diff(model.loss_curve_) <= 0).all()
+    assert model.loss_curve_[-1] < 0.95 * model.loss_curve_[0]
+    assert model.score(*clouds(apart=2.5, seed=1)) > 0.85
+
+
+def test_both_solvers_reach_the_same_cost():
+    costs = [
+        SubmersionEmbedder(3, a=0.1, solver=solver, max_iter=15, tol=0)
+        .fit(*clouds())
+        .loss_curve_[-1]
+        for solver in ("lbfgs", "lm")
+    ]
+    assert costs[0] == pytest.approx(costs[1], rel=0.05)
+
+
+def test_the_start_is_the_linear_discriminant():
+    X, y = clouds(4000, n_classes=2)
+    X = X @ (np.eye(6) + np.tri(6) / 2)
+    first = SubmersionEmbedder(1, max_iter=0).fit(X, y).submersions_[0, 0]
+    expected = LinearDiscriminantAnalysis().fit(X, y).scalings_[:, 0]
+    assert_allclose(first * np.sign(first @ expected), expected, atol=0.06)
+
+
+def test_per_class_starts_lead_with_each_class_against_the_rest():
+    model = SubmersionEmbedder(2, init="per_class", max_iter=0).fit(*clouds(1500))
+    assert_array_equal(np.abs(model.submersions_[:, 0]).argmax(axis=1), [0, 1, 2])
+
+
+def test_a_changes_held_out_scores_and_a_large_one_keeps_the_start():
+    X, y = load_digits(return_X_y=True)
+    start = held_out(X, y, max_iter=0)
+    assert held_out(X, y, a=1e6) == pytest.approx(start, abs=0.002)
+    assert held_out(X, y) > max(start + 0.02, 0.97)
+
+
+def test_l2_shrinks_the_maps():
+    weak, strong = (
+        SubmersionEmbedder(a=a, penalty="l2", max_iter=10).fit(*clouds()).submersions_
+        for a in (0.01, 1)
+    )
+    assert np.linalg.norm(strong) < np.linalg.norm(weak) / 2
+
+
+@pytest.mark.parametrize("solver", ["lbfgs", "lm"])
+def test_l1_gives_exact_zeros_to_noise_columns(solver):
+    model = SubmersionEmbedder(3, a=0.05, penalty="l1", solver=solver, max_iter=30)
+    zeros = model.fit(*clouds(600, 12, apart=3)).submersions_ == 0
+    assert zeros[..., 3:].mean() > 0.7
+    assert model.score(*clouds(600, 12, apart=3, seed=1)) > 0.9
+
+
+def test_tol_stops_training():
+    loose, tight = (
+        SubmersionEmbedder(max_iter=12, tol=tol).fit(*clouds()) for tol in (0.1, 0)
+    )
+    assert (loose.n_iter_, loose.converged_) == (5, True)
+    assert (tight.n_iter_, tight.converged_) == (12, False)
+
+
+def test_more_components_than_columns_follow_curved_boundaries():
+    X, y = make_circles(600, noise=0.08, factor=0.5, random_state=0)
+    assert held_out(X, y) > 0.97
+
+
+def test_training_on_narrow_noise_is_cut_short():
+    X, y = make_blobs(450, centers=10, cluster_std=2, random_state=1)
+    assert SubmersionEmbedder().fit(X, y).n_iter_ <= 8
+
+
+def test_many_crowded_classes_are_all_learned():
+    X, y = make_blobs(2400, n_features=3, centers=40, cluster_std=0.3, random_state=0)
+    model = SubmersionEmbedder(bandwidth=3, temperature=4, max_iter=15).fit(X, y)
+    assert recall_score(y, model.predict(X), average=None).min() > 0.5
+
+
+def test_the_embedding_keeps_classes_apart():
+    X, y = load_digits(return_X_y=True)
+    embedding = SubmersionEmbedder(max_iter=5).fit(X[::2], y[::2]).transform(X)
+    neighbors = KNeighborsClassifier().fit(embedding[::2], y[::2])
+    assert neighbors.score(embedding[1::2], y[1::2]) > 0.96
+
+
+def wild_cells(X):
+    X = X.copy()
+    X[[0, 40, 100], [2, 2, 6]] = 1e6
+    return X
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        wild_cells,
+        lambda X: X * np.logspace(-9, 9, X.shape[1]),
+        lambda X: X + 1e9,
+        lambda X: np.c_[X, X[:, :3], np.ones(len(X))],
+        lambda X: np.c_[X, 1e-17 * np.random.default_rng(0).random((len(X), 9))],
+    ],
+    ids=["wild cells", "units", "offset", "repeated and constant", "rounding noise"],
+)
+def test_awkward_columns_cost_no_accuracy(spoil):
+    X, y = load_wine(return_X_y=True)
+    assert held_out(spoil(X), y) >= held_out(X, y) - 0.025 > 0.9
+
+
+@pytest.mark.parametrize("width", [3, 1100])
+@pytest.mark.parametrize(
+    ("rows", "y"),
+    [
+        ([0, 1, 2], [0, 1, 2]),
+        ([0, 0, 1, 1], [0, 0, 1, 1]),
+        ([0, 1], [5, 5]),
+        ([0], [1]),
+    ],
+    ids=["one row a class", "copies", "one class", "one row"],
+)
+def test_tiny_training_sets_are_recalled(rows, y, width):
+    X = np.random.default_rng(0).random((3, width))[rows]
+    assert_array_equal(SubmersionEmbedder().fit(X, y).predict(X), y)
+
+
+@pytest.mark.parametrize("width", [3, 1100])
+def test_a_constant_table_predicts_the_commonest_class(width):
+    model = SubmersionEmbedder().fit(np.ones((4, width)), [0, 1, 1, 1])
+    assert model.predict(np.ones((1, width))) == 1
+
+
+def test_class_weight_restores_a_rare_class():
+    def rare(seed):
+        y = (np.arange(3000) % 100 == 0).astype(int)
+        return np.random.default_rng(seed).normal(1.3 * y[:, None], size=(3000, 4)), y
+
+    X, y = rare(1)
+    plain, balanced = (
+        SubmersionEmbedder(class_weight=weight, max_iter=10).fit(*rare(0)).predict(X)
+        for weight in (None, "balanced")
+    )
+    assert recall_score(y, balanced) > max(recall_score(y, plain) + 0.2, 0.7)
+
+
+def word_counts(n, width=3000, seed=0):
+    """Every word is rare, and says a little about the class."""
+    y = np.arange(n) % 3
+    rates = 0.01 * (1 + 1.5 * (np.arange(width) % 3 == y[:, None]))
+    return sparse.csr_array(np.random.default_rng(seed).poisson(rates)), y
+
+
+@pytest.mark.parametrize("penalty", ["init", "l1"])
+def test_wide_sparse_tables_fit_as_well_as_a_ridge(penalty):
+    (X, y), test = word_counts(450), word_counts(450, seed=1)
+    a = 0.01 if penalty == "init" else 1e-6
+    model = SubmersionEmbedder(a=a, n_components=3, penalty=penalty, max_iter=10).fit(
+        X, y
+    )
+    assert model.submersions_.shape == (3, 3, 3000)
+    assert model.score(*test) > RidgeClassifier().fit(X, y).score(*test) - 0.04
+
+
+@pytest.mark.parametrize("width", [200, 1500])
+def test_sparse_and_dense_tables_agree(width):
+    X, y = word_counts(150, width)
+    new = word_counts(60, width, seed=1)[0]
+    expected = SubmersionEmbedder(max_iter=3).fit(X.toarray(), y).predict_proba(new)
+    model = SubmersionEmbedder(max_iter=3).fit(X, y)
+    assert_allclose(model.predict_proba(new.toarray()), expected, atol=1e-9)
