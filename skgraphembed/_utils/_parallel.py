@@ -35,11 +35,13 @@ def map_chunks(
     n_jobs: int | None = None,
     verbose: int = 0,
     label: str = "",
+    prefer: str = "threads",
 ) -> list[Item]:
     """Call ``function(items[chunk], *shared)`` on each chunk; results are in order.
 
     The chunks do not depend on `n_jobs`, so neither does any reduction of the
-    results. Threads do the work unless ``joblib.parallel_config`` names a backend.
+    results. Threads do the work, or processes for work that holds the GIL and says
+    so in `prefer`, unless ``joblib.parallel_config`` names a backend.
     """
     chunks = list(chunk_slices(len(items), chunk_size))
     results: Iterable[Item]
@@ -48,7 +50,7 @@ def map_chunks(
     else:
         # Not every backend can stream its results, and only the bar needs that.
         return_as = "generator" if verbose else "list"
-        results = Parallel(n_jobs=n_jobs, prefer="threads", return_as=return_as)(
+        results = Parallel(n_jobs=n_jobs, prefer=prefer, return_as=return_as)(
             delayed(function)(items[chunk], *shared) for chunk in chunks
         )
     return list(progress(results, verbose, label, total=len(chunks)))

@@ -103,6 +103,7 @@ class Aligner:
             # An even number of equal chunks keeps two workers busy to the end.
             chunk_size=-(-len(problems) // (n_chunks + (n_chunks > 1) * n_chunks % 2)),
             n_jobs=n_jobs,
+            prefer="processes",
         )
         slots, gain, charge, transform = map(np.concatenate, zip(*chunks, strict=True))
         graphs, models = problems.T

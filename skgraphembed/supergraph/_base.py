@@ -48,7 +48,7 @@ class SupergraphEstimator(Estimator):
         entropy: str = "quadratic",
         complexity: float = 0.1,
         max_iter: int = 50,
-        tol: float = 0.01,
+        tol: float = 0.03,
         max_nodes: int = 1000,
         random_state: Any = None,
         n_jobs: int | None = None,

@@ -12,7 +12,7 @@ from ._model import estimate, fit_prior, log_likelihood
 from ._statistics import Statistics, tally
 from ._training import Options, Training
 
-T = dict(dbg=0, margin=0.1, share=0.5)
+T = dict(dbg=0, margin=0.5, share=0.5)
 _N_SHUFFLES = 12
 
 

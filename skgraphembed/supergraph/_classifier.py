@@ -38,7 +38,7 @@ class SupergraphClassifier(
 ):
     """Classify graphs by their likelihood under a supergraph mixture for each class.
 
-    Up to a third of the graphs are scored before they join the models. Those scores,
+    Up to a quarter of the graphs are scored before they join the models. Those scores,
     with each graph's size and density, calibrate the probabilities. With fewer than six
     graphs in all classes but one, the raw posteriors are kept.
 
@@ -67,7 +67,7 @@ class SupergraphClassifier(
         The weight of the entropy in the description length.
     max_iter : int, default=50
         The most EM iterations.
-    tol : float, default=0.01
+    tol : float, default=0.03
         EM stops when an iteration saves fewer nats than this for each node.
     max_nodes : int, default=1000
         Larger graphs are refused.
@@ -120,7 +120,7 @@ class SupergraphClassifier(
         entropy: str = "quadratic",
         complexity: float = 0.1,
         max_iter: int = 50,
-        tol: float = 0.01,
+        tol: float = 0.03,
         max_nodes: int = 1000,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -273,6 +273,7 @@ class SupergraphClassifier(
             n_jobs=n_jobs,
             verbose=self.verbose,
             label=label,
+            prefer="processes",
         )
 
     def _models(self) -> dict[int, tuple[Statistics, Prior]]:
@@ -445,7 +446,7 @@ def _by_class(scores: np.ndarray, classes: list[int], n_classes: int) -> np.ndar
 def _held_out(y: np.ndarray, has_model: np.ndarray) -> np.ndarray:
     """Which graphs are scored before they are learned from."""
     counts = np.bincount(y, minlength=len(has_model))
-    spare = np.where(has_model, counts, counts // 3 * (counts >= 6))
+    spare = np.where(has_model, counts, (counts + 2) // 4 * (counts >= 6))
     if np.count_nonzero(spare) < 2:
         return np.zeros(len(y), dtype=bool)
     return (

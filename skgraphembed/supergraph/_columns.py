@@ -14,8 +14,6 @@ LOG_2PI = float(np.log(2 * np.pi))
 
 # A value this many ranges away from the bulk of its column is a gross error.
 _WILD = 50
-# How many observations of a place it takes to outweigh the pooled variance.
-_VARIANCE_STRENGTH = 6.0
 
 
 class Spread(NamedTuple):
@@ -23,6 +21,7 @@ class Spread(NamedTuple):
 
     label_strength: np.ndarray  # (n_indicators,) of the Dirichlet priors
     variance: np.ndarray  # (n_varying,) in standard units
+    variance_strength: float  # the observations that it takes to outweigh that
 
 
 def prior_strength(agreement: np.ndarray, chance: np.ndarray) -> np.ndarray:
@@ -31,7 +30,7 @@ def prior_strength(agreement: np.ndarray, chance: np.ndarray) -> np.ndarray:
     Two draws from one place have the correlation ``1 / (1 + s)``, which `agreement`
     over `chance` estimates.
     """
-    correlation = np.clip((agreement + 1.5) / (chance + 2), 0.02, 0.98)
+    correlation = np.clip((agreement + 1) / (chance + 2), 0.02, 0.98)
     return 1 / correlation - 1
 
 
@@ -122,9 +121,16 @@ class Columns(NamedTuple):
         column = np.repeat(np.arange(len(sizes)), sizes)
         terms = agreement(labels, count, self.frequency)
         strength = prior_strength(*(np.bincount(column, t.sum(axis=0)) for t in terms))
-        scatter = np.maximum(second - first**2 / count, 0).sum(axis=0)
-        variance = (scatter + 2 * self.guess[self.varies]) / ((count - 1).sum() + 2)
-        return Spread(strength[column], variance)
+        scatter, freedom = np.maximum(second - first**2 / count, 0), count - 1
+        variance = (scatter.sum(axis=0) + 2 * self.guess[self.varies]) / (
+            freedom.sum() + 2
+        )
+        # How much more the places' variances differ than chi-squared variables would.
+        excess = (scatter / variance - freedom) ** 2 - 2 * freedom
+        spread = ((excess / (freedom + 2)).sum() + 4) / (
+            freedom.sum() * len(variance) + 12
+        )
+        return Spread(strength[column], variance, float(2 / np.clip(spread, 0.01, 0.5)))
 
     def label_probability(self, sums: np.ndarray, spread: Spread) -> np.ndarray:
         """The probability of each indicator, from `sums` of shape (..., width)."""
@@ -140,8 +146,10 @@ class Columns(NamedTuple):
         count, within = sums[..., :1], spread.variance
         weight = count + within / np.maximum(1 - within, 0.25)
         seen = np.maximum(count, 1)
-        scatter = np.maximum(second - first**2 / seen, 0) + _VARIANCE_STRENGTH * within
-        variance = scatter / (seen - 1 + _VARIANCE_STRENGTH) + within / weight
+        scatter = (
+            np.maximum(second - first**2 / seen, 0) + spread.variance_strength * within
+        )
+        variance = scatter / (seen - 1 + spread.variance_strength) + within / weight
         return first / weight, variance
 
     def gains(

@@ -28,11 +28,6 @@ def _uses_relaxation(state: Training) -> bool:
     )
 
 
-def _is_rugged(state: Training) -> bool:
-    """Whether EM is apt to stall: only edges guide it, and graphs are not tiny."""
-    return state.encoding.effort == "full" and state.batch.sizes.mean() >= 12
-
-
 def initialise(state: Training, graphs: np.ndarray) -> Training:
     """Build the initial supergraphs on a pool of `graphs`, which the rest then join."""
     encoding, options, blank = state.encoding, state.options, state.snapshot()
@@ -47,9 +42,10 @@ def initialise(state: Training, graphs: np.ndarray) -> Training:
         state.encoding = encoding._replace(correspondence="ids")
     state = partition(state, pool)
     if options.max_iter and options.solver == "search":
-        if _is_rugged(state) and (len(pool) < len(state.owner) or state.n_models > 1):
+        if state.is_rugged and (len(rest) or T["early"]):
             state = _descend(state)[0]
-        state = _settle(state)
+        if options.clustering:
+            _settle(state)
     state.absorb(rest)
     state.encoding = encoding
     if _uses_relaxation(state):
@@ -59,18 +55,14 @@ def initialise(state: Training, graphs: np.ndarray) -> Training:
     return state
 
 
-def _settle(state: Training) -> Training:
+def _settle(state: Training) -> None:
     """Let graphs change supergraphs, until none wants to."""
-    for _ in range(
-        0 if state.n_models == 1 else 5 if state.options.clustering else T["rounds"]
-    ):
-        state.realign("polish")
+    for _ in range(min(state.options.max_iter, 5) * (state.n_models > 1)):
+        if state.is_rugged:
+            _anneal(state)
+        state.realign()
         if not reassign(state):
             break
-        if _is_rugged(state) and state.options.clustering:
-            _anneal(state)
-            state.realign()
-    return state
 
 
 def extend(state: Training, graphs: np.ndarray) -> None:
@@ -97,15 +89,20 @@ def _anneal(state: Training) -> None:
             state.simplify()
 
 
+def _length(state: Training, description: Description) -> float:
+    """The whole mixture's description length."""
+    share = state.statistics.n_graphs / state.statistics.n_graphs.sum()
+    return float(share @ (description.description_length - np.log(share)))
+
+
 def _descend(
     state: Training, verbose: int = 0
 ) -> tuple[Training, list[Description], bool]:
     """Run EM; return its best state, its history, and whether it converged."""
     options = state.options
-    share = state.statistics.n_graphs / state.statistics.n_graphs.sum()
     enough = options.tol * max(state.batch.sizes.mean(), 1)
     by_svd = options.solver == "svd" and state.encoding.correspondence == "search"
-    annealing = _is_rugged(state) and not by_svd
+    annealing = state.is_rugged and not by_svd
     history = [state.describe()]
     for iteration in progress(range(options.max_iter), verbose, "EM"):
         trial = state.snapshot()
@@ -115,11 +112,11 @@ def _descend(
             if annealing and iteration:
                 _anneal(trial)
             trial.realign()
+            # New nodes get a chance to attract others before they are judged.
+            trial.realign("polish")
         trial.simplify()
         description = trial.describe()
-        saving = share @ (
-            history[-1].description_length - description.description_length
-        )
+        saving = _length(state, history[-1]) - _length(trial, description)
         if saving > 0:
             state = trial
         history.append(description if saving > 0 else history[-1])
@@ -134,4 +131,4 @@ def refine(state: Training, verbose: int = 0) -> Learned:
     return Learned(state.statistics, state.prior, np.array(history), converged)
 
 
-T = dict(tax=1.7, temp=(1.5, 0.7, 20), rounds=1)
+T = dict(tax=1.7, temp=(1.5, 0.7, 20), early=0)

@@ -43,7 +43,7 @@ class SupergraphMixture(ClusterMixin, SupergraphEstimator):
         The weight of the entropy in the description length.
     max_iter : int, default=50
         The most EM iterations.
-    tol : float, default=0.01
+    tol : float, default=0.03
         EM stops when an iteration saves fewer nats than this for each node.
     max_nodes : int, default=1000
         Larger graphs are refused.
@@ -93,7 +93,7 @@ class SupergraphMixture(ClusterMixin, SupergraphEstimator):
         entropy: str = "quadratic",
         complexity: float = 0.1,
         max_iter: int = 50,
-        tol: float = 0.01,
+        tol: float = 0.03,
         max_nodes: int = 1000,
         random_state: Any = None,
         n_jobs: int | None = None,

@@ -2,7 +2,7 @@
 
 Supergraph node a occurs with probability ``node_probability[a]``. A Poisson number of
 further nodes, the clutter, comes from the background. Two occurring supergraph nodes
-are joined with ``edge_probability[a, b]``, and any other pair at the model's density.
+are joined with ``edge_probability[a, b]``, and any other pair at the clutter's density.
 """
 
 from typing import NamedTuple
@@ -13,7 +13,6 @@ from ._columns import Spread, agreement, prior_strength
 from ._encoding import CONSTANT, EDGES, GRAPHS, LOOPS, NODES, PAIRS, Encoding
 from ._statistics import Statistics
 
-T = dict(a=1.0, b=0.01, c=0.5, smin=0.0)
 _NEVER = 1e-12
 _N_LEVELS = 9
 
@@ -51,14 +50,30 @@ def logit(probability: np.ndarray) -> np.ndarray:
     return np.log(probability / (1 - probability))
 
 
-def _rates(statistics: Statistics) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each model's density of edges and of loops, and both laid out as a matrix."""
+def _rates(statistics: Statistics) -> tuple[np.ndarray, np.ndarray]:
+    """Each model's density of edges, and its rate of self-loops."""
     totals = statistics.totals
     density = (totals[:, EDGES] + 0.1) / (totals[:, PAIRS] + 0.2)
-    loop_rate = (totals[:, LOOPS] + 0.01) / (totals[:, NODES] + 0.02)
-    diagonal = np.eye(statistics.m, dtype=bool)
-    matrix = np.where(diagonal, loop_rate[:, None, None], density[:, None, None])
-    return density, loop_rate, matrix
+    return density, (totals[:, LOOPS] + 0.01) / (totals[:, NODES] + 0.02)
+
+
+def _rate_table(density: np.ndarray, loop_rate: np.ndarray, m: int) -> np.ndarray:
+    return np.where(
+        np.eye(m, dtype=bool), loop_rate[:, None, None], density[:, None, None]
+    )
+
+
+def _clutter_density(
+    statistics: Statistics, density: np.ndarray, directed: bool
+) -> np.ndarray:
+    """The density of the pairs with an unmatched end, smoothed towards the whole's."""
+
+    def unmatched(column: int, matched: np.ndarray) -> np.ndarray:
+        counted = matched.sum(axis=(1, 2)) - matched.trace(axis1=1, axis2=2)
+        return statistics.totals[:, column] - counted / (1 if directed else 2)
+
+    edges = unmatched(EDGES, statistics.edge_sum[..., 0])
+    return (edges + 20 * density) / (unmatched(PAIRS, statistics.pair_count) + 20)
 
 
 def _closeness(statistics: Statistics) -> np.ndarray:
@@ -94,20 +109,18 @@ def fit_prior(statistics: Statistics, encoding: Encoding) -> Prior:
     # Mantel and Haenszel's odds ratio of each level against the density.
     seen = statistics.pair_count > 0
     edge_sum, trials = statistics.edge_sum[seen], statistics.pair_count[seen]
-    rate, levels = _rates(statistics)[2][seen], _closeness(statistics)[seen]
+    rate = _rate_table(*_rates(statistics), statistics.m)[seen]
+    levels = _closeness(statistics)[seen]
     more = np.bincount(levels, edge_sum[:, 0] * (1 - rate), _N_LEVELS)
     less = np.bincount(levels, (trials - edge_sum[:, 0]) * rate, _N_LEVELS)
-    pull = T["a"] + T["b"] * (more + less)
+    pull = 1 + 0.01 * (more + less)
     closure = (more + pull) / (less + pull)
 
     terms = agreement(edge_sum[:, 0], trials, _expected_edges(rate, closure[levels]))
     return Prior(
         float(discount),
         closure,
-        max(
-            T["smin"],
-            float(prior_strength(terms[0].sum() + 2 * T["c"] - 1.5, terms[1].sum())),
-        ),
+        float(prior_strength(*(term.sum() for term in terms))),
         encoding.nodes.spread(statistics.node_sum[count > 1]),
         encoding.edges.spread(edge_sum),
     )
@@ -123,14 +136,11 @@ def node_gaussians(
     return mean, variance
 
 
-def _smoothed_edges(
-    statistics: Statistics, prior: Prior, rate: np.ndarray
-) -> np.ndarray:
-    strength = prior.edge_strength
-    rate = _expected_edges(rate, prior.closure[_closeness(statistics)])
-    return (statistics.edge_sum[..., 0] + strength * rate) / (
-        statistics.pair_count + strength
-    )
+def _smoothed_edges(statistics: Statistics, prior: Prior) -> np.ndarray:
+    rate = _rate_table(*_rates(statistics), statistics.m)
+    expected = _expected_edges(rate, prior.closure[_closeness(statistics)])
+    hits = statistics.edge_sum[..., 0] + prior.edge_strength * expected
+    return hits / (statistics.pair_count + prior.edge_strength)
 
 
 def edge_probabilities(statistics: Statistics, prior: Prior) -> np.ndarray:
@@ -139,7 +149,7 @@ def edge_probabilities(statistics: Statistics, prior: Prior) -> np.ndarray:
     A supergraph that has seen no self-loop, or no edge, gives them probability zero.
     """
     seen = statistics.totals[:, [EDGES, LOOPS]] > 0
-    probability = _smoothed_edges(statistics, prior, _rates(statistics)[2])
+    probability = _smoothed_edges(statistics, prior)
     return probability * seen[:, np.eye(statistics.m, dtype=int)]
 
 
@@ -149,18 +159,28 @@ def estimate(statistics: Statistics, prior: Prior, encoding: Encoding) -> Model:
     n_graphs = np.maximum(totals[:, GRAPHS, None], 1)
 
     # Absolute discounting: what each node gives up is the rate of nodes not seen yet.
+    # It rises with the graphs, or a node that all have had could never be missing.
     floor = np.where(np.arange(statistics.m) < encoding.n_fixed, 0.1, _NEVER)
-    count = np.maximum(statistics.node_count - prior.discount, floor * prior.discount)
+    discount = prior.discount + (0.7 - prior.discount) * (1 - n_graphs**-0.5) ** 2
+    count = np.maximum(statistics.node_count - discount, floor * discount)
     node_probability = count / n_graphs
-    clutter = np.maximum(totals[:, NODES] - count.sum(axis=1), 0.1) / n_graphs[:, 0]
+    # Only one alignment is scored, which undercounts nodes that are told apart weakly.
+    # If clutter could be common, it would take them all.
+    matched = statistics.node_count.sum(axis=1)
+    unmatched = np.minimum(
+        totals[:, NODES] - matched, totals[:, GRAPHS] / 2 + totals[:, NODES] / 20
+    )
+    clutter = np.maximum(unmatched + matched - count.sum(axis=1), 0.1) / n_graphs[:, 0]
 
     mean, variance = node_gaussians(node_sum, prior, encoding)
     labels = encoding.nodes.label_probability(node_sum, prior.nodes)
     node_gain = encoding.nodes.gains(labels, mean, variance)
     node_gain[..., 0] += logit(node_probability) - np.log(clutter)[:, None]
 
-    density, loop_rate, rate = _rates(statistics)
-    edge_probability = _smoothed_edges(statistics, prior, rate)
+    edge_probability = _smoothed_edges(statistics, prior)
+    density, loop_rate = _rates(statistics)
+    density = _clutter_density(statistics, density, encoding.schema.directed)
+    rate = _rate_table(density, loop_rate, statistics.m)
     pair_gain = np.log((1 - edge_probability) / (1 - rate))
     edge_gain = (np.log(edge_probability / rate) - pair_gain)[..., None]
     if edge_sum.shape[-1] > 1:

@@ -6,7 +6,7 @@ from ._alignment import all_pairs
 from ._pairs import Pairs
 from ._training import Training
 
-T = dict(dbg=0, levels=(1, 2, 4, 8, 12, 16), per=2.4, pool=64, rounds=1)
+T = dict(dbg=0, most=16, slack=0, rs=0.4, per=2.4, pool=64, rounds=1)
 # Pools are for graphs of this size; larger graphs get smaller ones.
 _USUAL_SIZE = 40
 
@@ -60,44 +60,57 @@ def reassign(state: Training) -> bool:
     return bool(len(moving))
 
 
-def _as_good(fit: np.ndarray, best: np.ndarray) -> bool:
-    """Whether a mean log-likelihood is within a standard error of the best."""
+def _as_good(fit: np.ndarray, best: np.ndarray, slack: float) -> bool:
+    """Whether a mean log-likelihood is within `slack` and a standard error of the best."""
     shortfall = best - fit
-    return bool(shortfall.mean() <= shortfall.std() / np.sqrt(len(fit)))
+    return bool(shortfall.mean() <= slack + shortfall.std() / np.sqrt(len(fit)))
 
 
-def _best_number(pairs: Pairs, clustering: bool) -> Training:
-    """Try ever more supergraphs, until they describe held-out graphs worse.
+def _best_number(pairs: Pairs, blank: Training) -> Training:
+    """Try ever more supergraphs, and compare their codes for held-out graphs.
 
-    Of the numbers that are about as good as the best, clusters should be the fewest.
-    A class is told best by the most, unless a single supergraph is as good.
+    Of the numbers that are about as good as the best, clusters should be the fewest,
+    while a class is told best by the most. That is not so where matches from edges
+    alone are in doubt: graphs that match by luck then look like a cluster.
     """
-    numbers = range(1, 13) if clustering else T["levels"]
-    path: list[tuple[np.ndarray, Training]] = []
+    most = max(int(min(len(pairs.graphs) / T["per"], T["most"])), 1)
+    clustering, rugged = blank.options.clustering, blank.is_rugged
+    numbers = (
+        range(1, most + 1)
+        if clustering
+        else sorted({min(2**k, most) for k in range(5)})
+    )
+    fewest = clustering or rugged
+    slack = pairs.sizes.mean() * (T["rs"] if rugged and not clustering else T["slack"])
+    fits: list[np.ndarray] = []
+    states = []
     for number in numbers:
-        if path and number * T["per"] > len(pairs.graphs):
-            break
         state = pairs.merged(pairs.clusters(number))
         state.realign("polish")
-        state.realign()
-        path.append((_held_out_fit(state), state))
+        state.realign("polish" if rugged else None)
+        fit = _held_out_fit(state)
+        # A graph that is alone in its cluster cannot be held out of it.
+        alone = state.statistics.n_graphs[state.owner[state.members]] == 1
+        fits.append(np.where(alone, fits[-1], fit) if fits else fit)
+        states.append(state)
         if T["dbg"]:
             print(
                 number,
-                path[-1][0].mean().round(2),
+                fits[-1].mean().round(2),
                 state.statistics.n_graphs,
                 state.statistics.m,
             )
-        best = max((fit for fit, _ in path), key=np.sum)
-        if not any(_as_good(fit, best) for fit, _ in path[-1 - clustering :]):
+        best = max(fits, key=np.sum)
+        good = [k for k, fit in enumerate(fits) if _as_good(fit, best, slack)]
+        chosen = good[0 if fewest else -1]
+        if len(fits) - chosen > 1 + fewest + clustering:
             break
-    good = [state for fit, state in path if _as_good(fit, best)]
-    return good[0 if clustering or good[0].n_models == 1 else -1]
+    return states[chosen]
 
 
 def partition(blank: Training, graphs: np.ndarray) -> Training:
     """Merge a pool of `graphs` into as many supergraphs as the options ask for."""
     pairs, wanted = Pairs(blank, graphs), blank.options.n_components
     if isinstance(wanted, str):
-        return _best_number(pairs, blank.options.clustering)
+        return _best_number(pairs, blank)
     return pairs.merged(pairs.clusters(min(wanted, len(graphs))))

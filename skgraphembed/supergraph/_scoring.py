@@ -78,6 +78,7 @@ class Scorer(NamedTuple):
             n_jobs=n_jobs,
             verbose=verbose,
             label="Aligning",
+            prefer="processes",
         )
         return np.concatenate(chunks)
 

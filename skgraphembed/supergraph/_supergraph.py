@@ -56,7 +56,7 @@ default="auto"
         The weight of the entropy in the description length. More gives fewer nodes.
     max_iter : int, default=50
         The most EM iterations. With 0, the model is the initial supergraph.
-    tol : float, default=0.01
+    tol : float, default=0.03
         EM stops when an iteration saves fewer nats than this for each node.
     max_nodes : int, default=1000
         Larger graphs are refused: time and memory are at least quadratic in the nodes.
@@ -216,6 +216,7 @@ default="auto"
             n_jobs=self.n_jobs,
             verbose=self.verbose,
             label="Aligning",
+            prefer="processes",
         )
 
     def align(self, X: Any) -> list[Matching]:

@@ -91,6 +91,11 @@ class Training:
         """The graphs that are in a supergraph."""
         return np.flatnonzero(self.owner >= 0)
 
+    @property
+    def is_rugged(self) -> bool:
+        """Whether EM is apt to stall: only edges guide it, and graphs are not tiny."""
+        return bool(self.encoding.effort == "full" and self.batch.sizes.mean() >= 12)
+
     def nodes_of(self, graphs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The nodes of `graphs`, and the supergraph that owns each."""
         owners = self.owner[graphs].repeat(self.batch.sizes[graphs])
