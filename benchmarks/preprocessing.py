@@ -1,26 +1,19 @@
-"""What the point and image steps cost: beside plain library calls, and at scale."""
+"""What the point and image steps cost beside the plain library calls for the job."""
 
 import argparse
-import tracemalloc
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.spatial import Delaunay
 from scipy.spatial.distance import pdist, squareform
 from skimage.filters import threshold_otsu
 from skimage.measure import find_contours
-from sklearn.base import clone
 
 from benchmarks._common import print_table, timed
 from skgraphembed.features import (
-    Codebook,
-    ContourFragments,
     DistanceHistogram,
-    NeighborDistances,
-    OrientationHistogram,
-    ProjectionHistogram,
-    ShapeContext,
 )
-from skgraphembed.preprocessing import ContourGraph, KeypointGraph, ProximityGraph
+from skgraphembed.preprocessing import ContourGraph, ProximityGraph
 
 
 def blobs(n_images, size):
@@ -42,7 +35,8 @@ def library_contours(images):
 
 
 def library_triangulations(point_sets):
-    return [Delaunay(points).vertex_neighbor_vertices for points in point_sets]
+    neighbours = (Delaunay(points).vertex_neighbor_vertices for points in point_sets)
+    return [csr_array((np.ones(len(ends)), ends, rows)) for rows, ends in neighbours]
 
 
 def library_histograms(point_sets):
@@ -59,7 +53,12 @@ def overheads(share):
     rows = []
     for step, library, make, cases in [
         (ContourGraph(), library_contours, blobs, [(1000, 28), (100, 400)]),
-        (ProximityGraph(), library_triangulations, clouds, [(1000, 30), (30, 2000)]),
+        (
+            ProximityGraph(),
+            library_triangulations,
+            clouds,
+            [(1000, 30), (500, 100), (30, 2000)],
+        ),
         (
             DistanceHistogram(),
             library_histograms,
@@ -80,43 +79,8 @@ def overheads(share):
     )
 
 
-def cost(step, X):
-    _, seconds = timed(clone(step).fit_transform, X, repeat=3)
-    tracemalloc.start()
-    clone(step).fit_transform(X)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return np.array([seconds, peak / 1e6])
-
-
-def scaling(share):
-    images, points = blobs(2000, 28), clouds(2000, 50)
-    rows = []
-    for step, X in [
-        (ProximityGraph(), points),
-        (ContourGraph(), images),
-        (KeypointGraph(), images[:100]),
-        (DistanceHistogram(), points),
-        (NeighborDistances(), points),
-        (ShapeContext(), points),
-        (ContourFragments(), ContourGraph().fit_transform(images[:200])),
-        (Codebook(), clouds(4000, 50, 10)),
-        (ProjectionHistogram(), images),
-        (OrientationHistogram(), images),
-    ]:
-        n_few = len(X) // share // 10
-        few, many = cost(step, X[:n_few]), cost(step, X[: 10 * n_few])
-        rows.append([step, 10 * n_few, *many, *many / few])
-    print_table(
-        "Ten times the samples (targets: 12 times the time, 10 times the memory)",
-        ["step", "samples", "s", "peak MB", "time ratio", "memory ratio"],
-        rows,
-    )
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a fifth of the samples")
     share = 5 if parser.parse_args().quick else 1
     overheads(share)
-    scaling(share)

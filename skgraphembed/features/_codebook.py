@@ -20,7 +20,7 @@ from .._utils import (
     chunk_slices,
     map_chunks,
 )
-from ..graph import Graph, read_graphs
+from ..graph import Graph, Schema, read_graphs
 
 # How many nodes are clustered, and searched for seeds, for each word.
 _CLUSTERED_PER_WORD, _SEEDS_PER_WORD = 40, 6
@@ -28,6 +28,7 @@ _CLUSTERED_PER_WORD, _SEEDS_PER_WORD = 40, 6
 _OVERDRAW = 6
 _LEAST_CLUSTERED = 20_000
 _N_ITERATIONS = 6
+_MANY_WORDS = 500
 _CELLS_PER_BLOCK = 2**21
 _LEAST_SPACING = 0.01
 
@@ -85,7 +86,11 @@ def _cluster(
         return points, weights
     size = min(len(points), max(_SEEDS_PER_WORD * n_words, _LEAST_CLUSTERED // 10))
     pool = points[rng.choice(len(points), size, False, weights / weights.sum())]
-    starts = [kmeans_plusplus(pool, n_words, random_state=rng, n_local_trials=1)[0]]
+    # A misplaced seed matters among few words; among many, trying several is slow.
+    n_trials = 1 if n_words > _MANY_WORDS else None
+    starts = [
+        kmeans_plusplus(pool, n_words, random_state=rng, n_local_trials=n_trials)[0]
+    ]
     if n_old == n_words:
         starts.append(points[:n_old])
     runs = [KMeans(n_words, init=start, max_iter=_N_ITERATIONS) for start in starts]
@@ -220,6 +225,11 @@ class Codebook(TransformerMixin, Estimator):
     array([[0.75, 0.25],
            [0.  , 1.  ]])
     """
+
+    words_: np.ndarray
+    counts_: np.ndarray
+    ranges_: np.ndarray
+    schema_: Schema
 
     def __init__(
         self,

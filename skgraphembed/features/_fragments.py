@@ -37,7 +37,7 @@ def _outlines(graph: Graph, points: np.ndarray) -> list[np.ndarray]:
     pairs = np.array(graph.adjacency.nonzero(), np.int64)
     pairs = pairs[:, pairs[0] != pairs[1]]
     keys = np.unique(np.append([graph.n_nodes, 1] @ pairs, [1, graph.n_nodes] @ pairs))
-    tails, heads = np.divmod(keys, graph.n_nodes)
+    tails, heads = keys // graph.n_nodes, keys % graph.n_nodes
     # Having arrived by an edge, leave by the next one anticlockwise round the node.
     by_angle = np.lexsort([np.angle(points[heads] - points[tails]), tails])
     first = np.searchsorted(tails, tails)

@@ -42,10 +42,10 @@ def _distance_histograms(points: np.ndarray, n_bins: int) -> np.ndarray:
     return counts
 
 
-def standardised(points: np.ndarray) -> np.ndarray:
+def _standardised(points: np.ndarray) -> np.ndarray:
     """Points with their centroid at the origin and a root-mean-square radius of 1."""
     shifted = points - points[0]
-    centred = shifted - shifted.mean(axis=0)
+    centred = shifted - shifted.sum(axis=0) / len(points)
     scaled: np.ndarray = centred / (np.linalg.norm(centred) / len(points) ** 0.5 or 1.0)
     return scaled
 
@@ -56,7 +56,7 @@ def _neighbor_distances(
     if len(points) < 2:
         return np.zeros((len(points), n_neighbors))
     if normalize:
-        points = standardised(points)
+        points = _standardised(points)
     ranks = np.minimum(np.arange(n_neighbors) + 2, len(points))
     distances: np.ndarray = KDTree(points).query(points, k=ranks)[0]
     return distances
@@ -78,11 +78,12 @@ def _shape_contexts(points: np.ndarray, n_rings: int, n_sectors: int) -> np.ndar
     counts = np.zeros((n_points, n_rings, n_sectors))
     if n_points < 2:
         return counts.reshape(n_points, n_rings * n_sectors)
-    points = standardised(points)
+    points = _standardised(points)
     radii = np.linalg.norm(points, axis=1)
     inwards = -points / radii.clip(min=_NUDGE)[:, None]
     # The root-mean-square distance between standardised points is the root of 2.
-    ring_edges = np.geomspace(_INNER_RADIUS, _OUTER_RADIUS, n_rings)[:-1] * 2**0.5
+    powers = np.arange(n_rings - 1) / max(1, n_rings - 1)
+    ring_edges = 2**0.5 * _INNER_RADIUS * (_OUTER_RADIUS / _INNER_RADIUS) ** powers
     for block in chunk_slices(n_points, max(1, _PAIRS_PER_BLOCK // n_points)):
         offsets = points - points[block, None]
         distances = np.sqrt(np.einsum("ijk,ijk->ij", offsets, offsets))
@@ -93,8 +94,8 @@ def _shape_contexts(points: np.ndarray, n_rings: int, n_sectors: int) -> np.ndar
         found = np.bincount(cell[distances > _NUDGE], minlength=counts[block].size)
         counts[block] = found.reshape(-1, n_rings, n_sectors)
     # A node at the centroid faces no way in particular.
-    central = radii < _NUDGE
-    counts[central] = counts[central].mean(axis=2, keepdims=True)
+    for node in np.flatnonzero(radii < _NUDGE):
+        counts[node] = counts[node].mean(axis=1, keepdims=True)
     return counts.reshape(n_points, -1) / (n_points - 1)
 
 

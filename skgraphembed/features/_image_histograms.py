@@ -117,7 +117,10 @@ def _orientations(stack: np.ndarray, n_directions: int, n_cells: int) -> np.ndar
     direction = (np.arctan2(dy, dx) / (2 * np.pi) + 1) * np.float32(n_directions)
 
     bins = np.zeros((n_images * height, n_cells, n_directions))
-    _bin_rows(*(a.reshape(-1, width) for a in (strength, direction, cell_x)), bins)
+    rows = (-1, width)
+    _bin_rows(
+        strength.reshape(rows), direction.reshape(rows), cell_x.reshape(rows), bins
+    )
     gaps = (cell_y[:, None] - np.arange(n_cells)[:, None]) / _WINDOW
     cells = np.exp(-0.5 * gaps**2) @ bins.reshape(n_images, height, -1)
     table = cells.reshape(n_images, -1)

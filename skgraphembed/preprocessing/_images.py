@@ -55,17 +55,14 @@ def read_images(X: Any) -> list[np.ndarray]:
 
 
 def _grey(image: np.ndarray) -> np.ndarray:
-    """Brightness, with what is transparent set against what is opaque."""
+    """Brightness, with what is transparent far darker than anything opaque."""
     if image.ndim == 2:
         return image
     grey = image[..., :3] @ _LUMA if image.shape[2] > 2 else image[..., 0]
     if image.shape[2] % 2 == 0:
         alpha = image[..., -1].astype(float)
         if alpha.min() != alpha.max():
-            white = float(image.max())
-            alpha /= alpha.max()
-            backdrop = 0 if np.average(grey, weights=alpha) > white / 2 else white
-            return alpha * grey + (1 - alpha) * backdrop
+            return alpha * (grey + 2 * float(image.max()))
     return grey
 
 

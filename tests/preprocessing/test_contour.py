@@ -80,6 +80,12 @@ def test_a_noisy_scan_gives_the_clean_outline():
     assert cdist(outline(scan), outline(BLOB, n_points=999)).min(axis=1).max() < 0.5
 
 
+def test_a_cut_out_is_one_shape_whatever_its_colours():
+    stripes = np.indices(BLOB.shape)[0] // 8 % 2
+    found = outline(np.dstack([stripes, stripes, stripes, BLOB]))
+    assert area(found) == pytest.approx(BLOB.sum(), rel=0.02)
+
+
 def test_foreground_overrides_the_border():
     assert area(outline(BLOB, foreground="dark")) == pytest.approx(96**2, rel=0.01)
 
