@@ -63,7 +63,18 @@ def match_structure(
         return assess(pair, maps.assignment[0], seeds, unmatched_cost)
     noise = pair.estimate_noise(maps.assignment[0])
     edges.search = search = pair_search(pair, noise, seeds, unmatched_cost)
-    return Solution.of(search, edges.improve(search.polish(maps)).assignment[0])
+    best = edges.improve(search.polish(maps))
+    lost = pair.lost_share(best.assignment[0]) if pair.has_edges else 0
+    if lost and pair.n < 0.85 * pair.m:  # The data may copy one region of the model.
+        guess = pair.guess_noise(scattered=False)
+        edges.search = pair_search(pair, guess, seeds, unmatched_cost)
+        rival = edges.find_region().assignment[0]
+        if pair.lost_share(rival) < lost:
+            noise = pair.estimate_noise(rival, guess)
+            other = Solution.of(pair_search(pair, noise, seeds, unmatched_cost), rival)
+            if other.score > best.score[0]:
+                return other
+    return Solution.of(search, best.assignment[0])
 
 
 def assess(

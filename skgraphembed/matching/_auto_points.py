@@ -22,7 +22,21 @@ _CONVINCING, _EXACT = 2.2, 5.0
 _MIRROR_CHARGE = 2.0
 
 
-class PointMatcher:
+def match_points(
+    pair: Pair, seeds: np.ndarray, unmatched_cost: float | None, registration: str
+) -> Solution:
+    """Match the data to the whole model or, failing that, to one region of it."""
+    arguments = pair, seeds, unmatched_cost, registration
+    solution, evidence = _PointMatcher(*arguments, 1.0).solve()
+    scales = registration not in ("none", "translation")
+    if scales and evidence < _CONVINCING and pair.n < 0.6 * pair.m:
+        rival, rival_evidence = _PointMatcher(*arguments, pair.n / pair.m).solve()
+        if rival_evidence > max(evidence, 0) + 0.5:
+            return rival
+    return solution
+
+
+class _PointMatcher:
     """Guesses registrations, then lets the best few learn their own warp and noise."""
 
     def __init__(
@@ -31,28 +45,30 @@ class PointMatcher:
         seeds: np.ndarray,
         unmatched_cost: float | None,
         registration: str,
+        share: float,
     ) -> None:
         self.pair, self.seeds, self.unmatched_cost = pair, seeds, unmatched_cost
         self.registration = registration
         x, y = np.split(pair.positions, [pair.n])
-        self.clouds = Clouds(x, y, registration)
+        self.clouds = Clouds(x, y, registration, share)
         bare = prepare_data([0, pair.n], [], [], np.empty((0, 0)), positions=x)
         self.points = bare._replace(order=np.arange(pair.n), positions=self.clouds.x)
         self.edge_weight = self._edge_novelty()
         self._weigh(pair.initial_noise)
         self.similar = self._without_edges("similarity", 2.5, 3.0)
 
-    def solve(self) -> Solution:
-        """Return the most probable map, searching harder while it is in doubt."""
+    def solve(self) -> tuple[Solution, float]:
+        """Return the best map and its evidence, searching harder while in doubt."""
         pair = self.pair
         # Low odds favour a close fit of a part, and high ones a loose fit of the whole.
         strict = self._without_edges("affine", 1.0, -1.0)
-        guesses = join([centered_guesses(strict, 24), local_guesses(strict, 0)])
-        screened = strict.screen(deepcopy(guesses))
-        maps = strict.polish(join([screened.leaders(2), strict.from_flat()]), 4)
+        screened = strict.screen(local_guesses(strict, 0, n_anchors=3))
+        maps = strict.polish(join([strict.from_flat(), screened.leaders(2)]), 4)
         best = self._refine(maps.leaders(), [1] * 3)
         count = 10 if pair.n * pair.m < 250_000 else 2
         if self._evidence(best) < _CONVINCING:
+            guesses = join([centered_guesses(strict, 24), local_guesses(strict, 0)])
+            screened = strict.screen(deepcopy(guesses))
             loose, similar = self._without_edges("affine", 1.0, 2.0), self.similar
             # Under heavy noise, only the shape of the whole cloud shows the rotation.
             turned = similar.screen(centered_guesses(similar, 24)).leaders(3 * count)
@@ -75,9 +91,9 @@ class PointMatcher:
                 break
         if pair.has_edges or pair.labels.size or pair.features.size:
             self._weigh(pair.estimate_noise(best.assignment[0]))
-        assignment = self._refine(best, [1] * 4).assignment[0]
-        self._pose(assignment)
-        return Solution.of(self.search, assignment, 1.0)
+        best = self._refine(best, [1] * 4)
+        self._pose(best.assignment[0])
+        return Solution.of(self.search, best.assignment[0], 1.0), self._evidence(best)
 
     def _weigh(self, noise: Noise) -> None:
         """Set the evidence other than positions."""

@@ -54,6 +54,12 @@ class ModelBank(NamedTuple):
     log_peak: NDArray[np.float64]  # (n_models, m) log density at the mean
 
 
+def require_finite(*arrays: np.ndarray) -> None:
+    """Keep NaN and infinity from the kernels, whose searches they would derail."""
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise ValueError("The attributes overflow the alignment. Scale them down.")
+
+
 def prepare_data(
     node_ptr: ArrayLike,
     rows: ArrayLike,
@@ -90,6 +96,7 @@ def prepare_data(
 
     rows, cols = np.asarray(rows, dtype=np.intp), np.asarray(cols, dtype=np.intp)
     values = np.asarray(values, dtype=np.float32)
+    require_finite(values, points)
     edge, channel = np.nonzero((values != 0) & (rows != cols)[:, None])
     mirror = values.shape[1] if directed else 0
     node = np.concatenate([cols[edge], rows[edge]])
@@ -171,6 +178,7 @@ def prepare_models(
             1.0, np.asarray(variances), out=precision, where=nodes < sizes[:, None]
         )
     means = np.array(means, dtype=np.float64, order="C")
+    require_finite(edges, pairs, means, precision)
     return ModelBank(
         sizes=sizes,
         edge_gain=edges,

@@ -34,6 +34,10 @@ class _Collection:
         indicators, _ = one_hot(packed.edge_labels[once])
         numbers = np.column_stack([packed.weights, packed.edge_features])[once]
         numbers = numbers[:, not schema.weighted :]
+        # Scaling by a power of two is exact, and keeps the squares in single precision.
+        numbers = np.ldexp(
+            numbers, -np.frexp(np.abs(numbers).max(axis=0, initial=0))[1]
+        )
         rows, cols = rows[once], cols[once]
 
         points = packed.positions
@@ -64,15 +68,16 @@ class _Collection:
         """Order the graphs by size, and then by content and never by position."""
         bank, ptr = self.bank, self.bank.node_ptr
         parts = [
-            split_nodes(bank.neighbor, bank.link_ptr[ptr]),
             split_nodes(bank.value, bank.link_ptr[ptr]),
             split_nodes(bank.positions, ptr),
+            split_nodes(bank.neighbor, bank.link_ptr[ptr]),
             self.labels,
             self.features,
         ]
+        # The model sets the scale of the costs, so it is the one with larger numbers.
         keys = [
-            (size, *(part[index].tobytes() for part in parts))
-            for index, size in enumerate(self.sizes)
+            (size, *(np.abs(x).sum() for x in own[:2]), *(x.tobytes() for x in own))
+            for size, *own in zip(self.sizes, *parts, strict=True)
         ]
         return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
 

@@ -111,6 +111,25 @@ class EdgeSearch:
                 break
         return best
 
+    def find_region(self) -> Maps:
+        """Search for the one problem's data graph as a region of its model.
+
+        The guide would mislead here, since a region has its own centre and rim. What
+        remains is that a node has no more neighbours in the region than in the whole.
+        """
+        search, (n,), (m,) = self.search, self.search.n, self.search.m
+        if not len(self.large):
+            return self._grow(search.all, slice(1))
+        ours, theirs = self.outlines[0]
+        lacking = ours.degree[:, None] - theirs.degree
+        gain = search.gain + (1 - np.maximum(2 * lacking, -lacking / 4)).ravel()
+        # The smaller the region, the more places it could be, and the less each costs.
+        width = self.width[:1] * (0.5 + 6 * (1 - n / m) ** 2 * m / n)
+        width = width.clip(1, 2e8 / (n * m)).astype(np.intp).repeat(2)
+        maps = search.blank(np.zeros(2, np.intp))
+        search.beam(maps, width, opening=3 * width, roots=self.roots[0, :2], gain=gain)
+        return search.polish(maps).leaders()
+
     def _agree(self, maps: Maps) -> bool:
         """Tell whether another of a problem's maps is close to its best one."""
         assignments = maps.assignment[:, : self.search.n[maps.problem[0]]]

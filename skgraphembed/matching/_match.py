@@ -12,7 +12,7 @@ from .._utils import check_limit, check_number, check_option
 from ..graph import Graph, Schema, read_graphs, with_parts
 from ..preprocessing import ProximityGraph
 from ._auto import assess, match_structure
-from ._auto_points import PointMatcher
+from ._auto_points import match_points
 from ._classic import CLASSIC, match_classic
 from ._engine import MAX_NODES
 from ._pair import Pair
@@ -93,7 +93,10 @@ default="auto"
     for name, graph in zip(names, (source, target), strict=True):
         check_limit(name, graph.n_nodes, "nodes", "max_nodes", max_nodes)
     known = _seed_indices(seeds, source, target)
-    cost = None if isinstance(unmatched_cost, str) else float(unmatched_cost)
+    # No evidence comes near these bounds, and past them rounding would drown it.
+    cost = (
+        None if isinstance(unmatched_cost, str) else np.clip(unmatched_cost, -1e5, 1e5)
+    )
 
     assignment, confidence = np.full(source.n_nodes, -1), np.zeros(source.n_nodes)
     score = 0.0
@@ -134,7 +137,7 @@ def _match_to_larger(
         assignment = match_classic(pair, method, seeds, registration)
         solution = assess(pair, assignment, seeds, unmatched_cost)
     elif schema.n_dimensions:
-        solution = PointMatcher(pair, seeds, unmatched_cost, registration).solve()
+        solution = match_points(pair, seeds, unmatched_cost, registration)
     else:
         solution = match_structure(pair, seeds, unmatched_cost)
     nodes = np.flatnonzero(solution.assignment < pair.m)

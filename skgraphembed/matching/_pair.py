@@ -178,7 +178,7 @@ class Pair:
         self._n_pairs = n * (n - 1) / (2 - self.directed)
         self._density = (split + 0.5) / (self._n_pairs + 1)
         self._relation, self._geometric = _relations(self.adjacency * self.has_edges)
-        self.initial_noise = self._guess_noise()
+        self.initial_noise = self.guess_noise(scattered=True)
 
     def edge_matrix(
         self, values: np.ndarray, side: int, dtype: type = np.float32
@@ -196,11 +196,13 @@ class Pair:
         counts[_FAR] -= len(relation)
         return counts / (2 - self.directed)
 
-    def _guess_noise(self) -> Noise:
-        """Guess the noise from the sizes of the graphs."""
+    def guess_noise(self, scattered: bool) -> Noise:
+        """Guess the noise, if the data copies scattered nodes or else one region."""
         counts = self._count_relations(self._relation)
         counts *= self._n_pairs / max(counts.sum(), 1)
         kept = _KEPT_EDGES * min(1, self._split / (counts[_LINKED] + 1e-9))
+        if not scattered:  # A region has more than its share of the model's edges.
+            kept, counts[_LINKED] = 0.97, self._split
         odds = _NEW_EDGE_ODDS**self._geometric
         new = (self._split - kept * counts[_LINKED]) * odds / (odds @ counts[:4] + 1e-9)
         most = max(0.7 * kept, self._density)
@@ -236,19 +238,21 @@ class Pair:
             and np.allclose(self.values[edges], self.values[twins])
         )
 
-    def estimate_noise(self, assignment: np.ndarray) -> Noise:
-        """Estimate the noise from a map, leaning on the initial guess."""
+    def estimate_noise(
+        self, assignment: np.ndarray, guess: Noise | None = None
+    ) -> Noise:
+        """Estimate the noise from a map, leaning on a guess or else the initial one."""
         nodes = np.flatnonzero(assignment < self.m)
         images = assignment[nodes]
         edges, a, b = self.matched_edges(assignment)
         hits = np.bincount(self._relation[a, b], minlength=5)
         trials = self._count_relations(self._relation[np.ix_(images, images)])
-        guess = self.initial_noise.edge_probability
-        weight = 3 / np.minimum(guess, 1 - guess)
+        prior = (guess or self.initial_noise).edge_probability
+        weight = 3 / np.minimum(prior, 1 - prior)
         twins = self._edge_index[a, b]
         edges, twins, images = edges[twins > 0], twins[twins > 0], images + self.n
         return Noise(
-            (hits + weight * guess) / (trials + weight),
+            (hits + weight * prior) / (trials + weight),
             _fidelity(self.labels[nodes], self.labels[images]),
             _fidelity(self.edge_labels[edges], self.edge_labels[twins]),
             _correlation(self.features[nodes], self.features[images], 0.999),

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from ._search import Maps, Search, join
 
-_ANCHORS, _GUESSES_EACH = 8, 4
+_GUESSES_EACH = 4
 _TOLERANCE = 0.1  # The squared distance, in a frame, past which a point is missing.
 
 
@@ -85,7 +85,7 @@ def _frames(points: np.ndarray, near: np.ndarray, bases: np.ndarray) -> np.ndarr
     return (offsets[:, None] @ axes.swapaxes(2, 3)).astype(np.float32)
 
 
-def local_guesses(search: Search, problem: int) -> Maps:
+def local_guesses(search: Search, problem: int, n_anchors: int = 8) -> Maps:
     """Match the surroundings of a few data nodes to the most similar in the model.
 
     Unlike centres and axes, these survive clutter and partial overlap.
@@ -95,7 +95,7 @@ def local_guesses(search: Search, problem: int) -> Maps:
         return search.blank(search.all[:0])
     x = search.data.positions[search.data.nodes(search.graph[problem])]
     y = search.models.means[search.model[problem], :m]
-    x_near = KDTree(x).query(x[:_ANCHORS], min(n, 7))[1]
+    x_near = KDTree(x).query(x[:n_anchors], min(n, 7))[1]
     y_near = KDTree(y).query(y, min(m, 13))[1]
     ours = _frames(x, x_near, np.array([[min(2, n - 2)] if d == 2 else [1, 0]]))[:, 0]
     bases = np.array(list(permutations(range(min(m - 1, 8 if d == 2 else 5)), d - 1)))

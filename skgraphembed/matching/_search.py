@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._banks import DataBank, ModelBank
+from ._banks import DataBank, ModelBank, require_finite
 from ._beam import beam_search
 from ._geometry import screen
 from ._polish import polish
@@ -96,6 +96,7 @@ class Search:
         cells = self.n * self.m
         if len(self.gain) != cells.sum() or self.d != models.means.shape[2]:
             raise ValueError("The data, models and node gains do not fit together.")
+        require_finite(self.gain.max(initial=0))
         self._tasks = np.column_stack(
             [self.graph, self.model, cells.cumsum() - cells, self.all]
         )

@@ -83,7 +83,10 @@ class Annealer:
         self.search, self.problem = search, problem
         self.gradient = EdgeGradient(search, problem)
         order = search.data.order[search.data.nodes(search.graph[problem])]
-        gain = search.gain_table(problem, search.gain)[order].clip(-_SEEDED)
+        gain = search.gain_table(problem, search.gain)[order]
+        gain = (gain.clip(-1e9) - gain.max(axis=1, keepdims=True, initial=-1e9)).clip(
+            -_SEEDED
+        )
         seeded = np.flatnonzero(search.seeds[problem] >= 0)
         gain[seeded, search.seeds[problem, seeded]] = _SEEDED
         self.gain = np.array(gain.T[:, None], np.float32, order="C")

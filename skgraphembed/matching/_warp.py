@@ -24,24 +24,30 @@ def center_and_radius(points: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 class Clouds:
-    """Data points ``x`` and model points ``y``, scaled as the registration allows."""
+    """Data points ``x`` and model points ``y``, scaled as the registration allows.
 
-    def __init__(self, x: np.ndarray, y: np.ndarray, registration: str) -> None:
+    The data is taken to cover a `share` of the model's volume.
+    """
+
+    def __init__(
+        self, x: np.ndarray, y: np.ndarray, registration: str, share: float = 1.0
+    ) -> None:
         (x_center, x_radius), (y_center, y_radius) = map(center_and_radius, (x, y))
+        m, d = y.shape
+        x_radius /= share ** (1 / d)
         if registration in ("none", "translation"):
             x_radius = y_radius
         if registration == "none":
             x_center = y_center
         self.x, self.y = (x - x_center) / x_radius, (y - y_center) / y_radius
-        m, d = y.shape
 
         # Unrelated points are uniform in a box like the model's.
         core = self.y[np.square(self.y).sum(axis=1) <= 16]
         sides = np.sqrt(
             12 * np.linalg.eigvalsh(core.T @ core / len(core)).clip(0.1 / m)
         )
-        self.log_volume = float(np.log(sides).sum())
-        spacing = np.exp((self.log_volume - np.log(m)) / d)
+        self.log_volume = float(np.log(sides).sum() + np.log(share))
+        spacing = np.exp((np.log(sides).sum() - np.log(m)) / d)
         gap = np.median(KDTree(self.y).query(self.y, 2)[0][:, 1]) if m > 1 else 0
         # On curves and in clusters, neighbours are closer than the box suggests.
         self.variance = 0.11 * spacing * np.clip(2 * gap, spacing / 4, spacing)

@@ -48,6 +48,13 @@ def test_a_larger_change_of_numbers_is_a_larger_distance(part):
     assert 0 < distances[1] < distances[2]
 
 
+@pytest.mark.parametrize("unit", [1e-30, 1e30])
+def test_the_unit_of_the_weights_does_not_matter(unit):
+    weights = np.random.default_rng(0).random((3, 5, 5))
+    expected = pairwise_distances(weights)
+    np.testing.assert_allclose(pairwise_distances(weights * unit), expected, atol=1e-3)
+
+
 def test_registration_says_which_moves_are_free():
     points = np.random.default_rng(0).random((12, 2))
     graphs = [Graph(positions=points), Graph(positions=5 * points[:, ::-1] + 1)]

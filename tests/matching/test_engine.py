@@ -203,3 +203,11 @@ def test_confidence_is_the_probability_among_the_alternatives():
     problem.node_gain = np.log([[2.0, 6.0, 1.0]])
     given = arguments([problem])
     assert pair_confidence(*given, align(*given)) == pytest.approx([6 / (9 + 1)])
+
+
+@pytest.mark.parametrize("part", ["node_gain", "edge_gain", "values", "x"])
+def test_a_nan_never_reaches_the_kernels(part):
+    problem = Problem(4, 4, 0, d=2)
+    getattr(problem, part).flat[1] = np.nan
+    with pytest.raises(ValueError, match="overflow"):
+        align(*arguments([problem]))

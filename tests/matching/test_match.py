@@ -115,6 +115,19 @@ def test_graphs_without_geometry_survive_damage(graph):
     assert recall(match(graph, target), truth) > 0.95
 
 
+@pytest.mark.parametrize(
+    "graph",
+    [
+        make_graph_pair(100, random_state=0)[0].to_networkx(),
+        nx.gnp_random_graph(60, 0.15, 0),
+    ],
+)
+def test_a_region_is_found_in_a_much_larger_graph(graph):
+    region = [node for _, node in nx.bfs_edges(graph, 0)][:20]
+    whole, part = shuffled(graph)[0], shuffled(graph.subgraph(region))[1]
+    assert keeps_every_edge(match(part, whole), part, whole)
+
+
 @pytest.mark.parametrize("unit", [1, 1e6])
 def test_noisy_signed_weights_are_matched_in_any_unit(unit):
     rng = np.random.default_rng(0)
@@ -220,7 +233,7 @@ def test_unmatched_cost_sets_how_many_nodes_are_matched(method, positions):
     )
     counts = [
         len(match(*pair, method=method, unmatched_cost=cost).pairs)
-        for cost in (-1000, 1000)
+        for cost in (-1e300, 1e300)
     ]
     assert counts == [0, 25]
 

@@ -61,6 +61,12 @@ def test_overlapping_parts_are_found():
     assert result.pairs == [(30 + k, k) for k in range(40)]
 
 
+def test_a_small_patch_is_found_in_a_large_cloud():
+    x = cloud(120)
+    x = x[np.linalg.norm(x - 0.4, axis=1).argsort()]
+    assert share_right(x, 7 * x[:15, ::-1]) == 1
+
+
 def test_strong_perspective_is_followed():
     rng, x = np.random.default_rng(0), cloud(30)
     *pair, truth = landmark_pair(x, x / (1 + 0.3 * x[:, :1]), 3, 0, rng)
