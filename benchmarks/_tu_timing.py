@@ -68,7 +68,8 @@ def reading(names):
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             with zipfile.ZipFile(data_path("tu", f"{name}.zip")) as archive:
                 archive.extractall()
-            theirs = timed(read_data, name, repeat=3)[1]
+            # GraKeL reads node labels or attributes, where load_tu reads both.
+            theirs = timed(read_data, name, prefer_attr_nodes=True, repeat=3)[1]
             ours = timed(load_tu, name, repeat=3)[1]
         rows.append([name, 1e3 * theirs, 1e3 * ours, theirs / ours])
     header = ["set", "GraKeL (ms)", "load_tu (ms)", "times faster"]
@@ -103,7 +104,9 @@ def one_prediction():
 
 
 def print_timings(quick):
-    reading(["MUTAG"] if quick else ["MUTAG", "PROTEINS", "NCI1", "IMDB-BINARY"])
+    reading(
+        ["MUTAG"] if quick else ["MUTAG", "PROTEINS", "ENZYMES", "NCI1", "IMDB-BINARY"]
+    )
     one_prediction()
     whole_job(
         "MUTAG" if quick else "NCI1",

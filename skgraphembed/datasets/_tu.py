@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .._utils import check_number
-from ..graph import Graph, object_array, unpack, with_parts
+from ..graph import Graph, object_array, unpack
 from ._files import MAX_BYTES, Files, StrPath, deliver, open_files
 
 _FILE_NAME = re.compile(
@@ -38,20 +38,33 @@ class _Table:
         dtype = np.int64 if self._integer else np.float64
         if next(self._lines(), None) is None:
             return np.zeros((0, 1), dtype)
-        # NumPy before 2.3 would cut 1.5 down to the integer 1.
-        if not (self._integer and any(c in self._content for c in b".eEnN")):
-            try:
-                values = np.loadtxt(
-                    self._text(), dtype, delimiter=",", comments=None, ndmin=2
-                )
-                if np.isfinite(values).all():
-                    return values
-            except ValueError:
-                pass
-        return np.array(list(self._checked_rows()), dtype)
+        values = self._plain_integers() if self._integer else self._plain_reals()
+        return np.array(list(self._checked_rows()), dtype) if values is None else values
+
+    def _plain_integers(self) -> np.ndarray | None:
+        """Read nothing but even rows of digits, twice as fast as ``loadtxt`` does."""
+        content = self._content.rstrip()
+        skeleton = content.translate(None, b"0123456789 \r") + b"\n"
+        width = skeleton.index(b"\n") + 1
+        if skeleton != (b"," * (width - 1) + b"\n") * (len(skeleton) // width):
+            return None
+        cells = content.translate(bytes.maketrans(b"\n", b","), b" \r")
+        if b",," in b"," + cells + b",":
+            return None
+        values = np.fromstring(content.replace(b",", b" "), np.int64, sep=" ")
+        if len(values) != len(skeleton) or values.max() >= _MAX_EXACT_INTEGER:
+            return None
+        return values.reshape(-1, width)
+
+    def _plain_reals(self) -> np.ndarray | None:
+        try:
+            values = np.loadtxt(self._text(), delimiter=",", comments=None, ndmin=2)
+        except ValueError:
+            return None
+        return values if np.isfinite(values).all() else None
 
     def _checked_rows(self) -> Iterator[list[float]]:
-        """Read line by line, which finds where a file goes wrong."""
+        """Read line by line, which copes with untidy files and finds their faults."""
         width = None
         for row, (_, line) in enumerate(self._lines()):
             cells = line.rstrip(" \t\n,").split(",")
@@ -213,7 +226,9 @@ def _build(
         **nodes,
         **{key: values[kept] for key, values in edge_parts.items()},
     )
-    return graphs if directed else [with_parts(g, directed=False) for g in graphs]
+    for graph in graphs:
+        vars(graph)["directed"] = directed
+    return graphs
 
 
 def load_tu(

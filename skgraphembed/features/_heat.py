@@ -10,54 +10,60 @@ from ..graph import Graph, GraphTransformer, laplacian_spectrum, with_parts
 
 _TOLERANCE = 1e-7
 _DECIMALS = 9
-_MAX_SURVEYED_GRAPHS = 200
+_MAX_SURVEYED_GRAPHS = 100
 
 
-def _coordinates(graph: Graph, n_components: int, time: float) -> np.ndarray:
-    """The embedding, with axes that do not depend on the solver's choice of basis.
+def _pivoted_axes(values: np.ndarray, vectors: np.ndarray, n_axes: int) -> np.ndarray:
+    """The first eigenvectors, in a basis that does not depend on the solver's choice.
 
     Each axis points at the node that lies furthest out in what is left of its
     eigenspace. Ties go by the heat that nodes keep, and get from earlier such pivots.
     """
-    values, vectors = laplacian_spectrum(graph.adjacency)
     diffused = vectors * np.exp(-values)
-    keys = [(diffused * vectors).sum(axis=1)]
-    points = np.zeros((graph.n_nodes, n_components))
+    keys = [(diffused * vectors).sum(axis=1).round(_DECIMALS)]
+    axes = np.empty((len(values), n_axes))
     stop = 0
-    for k, value in enumerate(values[:n_components]):
+    for k in range(n_axes):
         if k == stop:
-            stop = int(np.searchsorted(values, value + _TOLERANCE))
+            stop = int(np.searchsorted(values, values[k] + _TOLERANCE))
             space = vectors[:, k:stop]
         reach = np.linalg.norm(space, axis=1)
-        pivot = np.lexsort(np.round([*keys, reach], _DECIMALS))[-1]
-        keys.append(diffused @ vectors[pivot])
-        axis = space @ space[pivot] / reach[pivot]
-        space = space - np.outer(axis, axis @ space)
-        points[:, k] = np.exp(-time * value / 2) * axis
-    return points
+        pivot = np.lexsort([*keys, reach.round(_DECIMALS)])[-1]
+        keys.append((diffused @ vectors[pivot]).round(_DECIMALS))
+        axes[:, k] = space @ space[pivot] / reach[pivot]
+        space = space - np.outer(axes[:, k], axes[:, k] @ space)
+    return axes
 
 
-def _odd_moments(points: np.ndarray, k: int) -> np.ndarray:
-    """Third moments that change sign with axis k, and with no later axis."""
-    mixed = points[:, :k] * points[:, max(k - 1, 0), None]
-    return points[:, k] @ np.hstack([points**2, mixed[:, :-1]])
+def _moments(axes: np.ndarray) -> np.ndarray:
+    """Third moments; row k changes sign with axis k, and with no other."""
+    return axes.T @ axes**2
 
 
-def _orient(points: np.ndarray, k: int, reference: np.ndarray) -> None:
-    """Turn axis k, in place, so that its moments lean towards `reference`."""
-    moments = _odd_moments(points, k)
-    if moments @ reference < -_TOLERANCE * np.sum(np.abs(points[:, k]) ** 3):
-        points[:, k] *= -1
+def _spectrum(graph: Graph, orientations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first eigenvalues and eigenvectors, oriented, and padded with zeros."""
+    values, vectors = laplacian_spectrum(graph.adjacency)
+    k = min(len(orientations), len(values))
+    axes, rates = (
+        np.zeros((len(values), len(orientations))),
+        np.zeros(len(orientations)),
+    )
+    axes[:, :k], rates[:k] = vectors[:, :k], values[:k]
+    lean = (_moments(axes) * orientations).sum(axis=1)
+    gaps = np.diff(values[: k + 1])
+    if np.abs(np.append(lean[:k], gaps)).min(initial=1) <= _TOLERANCE:
+        axes[:, :k] = _pivoted_axes(values, vectors, k)
+        lean = (_moments(axes) * orientations).sum(axis=1)
+    return rates, np.where(lean < -_TOLERANCE, -axes, axes)
 
 
 def _embed(
-    graphs: list[Graph], references: list[np.ndarray], time: float, append: bool
+    graphs: list[Graph], orientations: np.ndarray, time: float, append: bool
 ) -> list[Graph]:
     embedded = []
     for graph in graphs:
-        features = _coordinates(graph, len(references), time)
-        for k, reference in enumerate(references):
-            _orient(features, k, reference)
+        values, vectors = _spectrum(graph, orientations)
+        features = vectors * np.exp(-time / 2 * values)
         if append and graph.features is not None:
             features = np.hstack([graph.features, features])
         embedded.append(with_parts(graph, features=features))
@@ -94,7 +100,7 @@ class HeatKernelEmbedding(GraphTransformer):
 
     Attributes
     ----------
-    orientations_ : list of ndarray
+    orientations_ : ndarray of shape (n_components, n_components)
         For each axis, the pattern of third moments that decides its sign.
     schema_ : Schema
         What the training graphs carried.
@@ -139,18 +145,13 @@ class HeatKernelEmbedding(GraphTransformer):
         check_option("append", self.append, (False, True))
         self._check_sizes(samples)
         surveyed = samples[:: len(samples) // _MAX_SURVEYED_GRAPHS + 1]
-        clouds = [_coordinates(g, self.n_components, self.time) for g in surveyed]
-        references = []
-        for k in range(self.n_components):
-            # The moments' principal direction is the same whatever the signs were.
-            moments = np.array([_odd_moments(points, k) for points in clouds])
-            direction = np.linalg.svd(moments, full_matrices=False)[2][0]
-            references.append(
-                direction * np.copysign(1, moments.sum(axis=0) @ direction)
-            )
-            for points in clouds:
-                _orient(points, k, references[k])
-        self.orientations_ = references
+        undecided = np.zeros((self.n_components,) * 2)
+        moments = np.stack([_moments(_spectrum(g, undecided)[1]) for g in surveyed], 1)
+        # The principal direction of an axis's moments ignores the signs they came with.
+        directions = np.linalg.svd(moments, full_matrices=False)[2][:, 0]
+        lean = (moments.sum(axis=1) * directions).sum(axis=1, keepdims=True)
+        lengths = np.linalg.norm(moments, axis=(1, 2))[:, None]
+        self.orientations_ = np.sign(lean) * directions * (lengths > _TOLERANCE)
 
     def _transform(self, samples: list[Graph]) -> Iterable[Graph]:
         self._check_sizes(samples)

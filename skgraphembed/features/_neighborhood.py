@@ -224,27 +224,24 @@ class NeighborhoodFeatures(GraphTransformer):
         return blocks
 
     def _context(self, packed: Packed, own: np.ndarray) -> np.ndarray:
-        """A row for each graph that has nodes."""
-        sizes = np.diff(packed.offsets)
-        starts, n_nodes = packed.offsets[:-1][sizes > 0], sizes[sizes > 0, None]
-        mean = np.add.reduceat(own, starts) / n_nodes
-        squares = np.square(own - mean.repeat(n_nodes[:, 0], axis=0))
+        """The description of each node's whole graph."""
+        # Graphs without nodes drop out here, as reduceat cannot take empty ranges.
+        offsets = np.unique(packed.offsets)
+        starts, sizes = offsets[:-1], offsets[1:] - offsets[:-1]
+        owner = np.arange(len(sizes)).repeat(sizes)
+        mean = np.add.reduceat(own, starts) / sizes[:, None]
+        variance = (
+            np.add.reduceat(np.square(own - mean[owner]), starts) / sizes[:, None]
+        )
         counts = np.zeros((len(sizes), 2 + len(self.subtrees_)))
-        counts[:, 0], counts[:, 1] = sizes, np.diff(packed.indptr[packed.offsets])
+        counts[:, 0] = sizes
+        counts[:, 1] = packed.indptr[offsets[1:]] - packed.indptr[starts]
         if len(self.subtrees_):
             columns, known = look_up(self.subtrees_, self._subtree_names(packed))
-            cells = packed.graph_of_node * counts.shape[1] + 2 + columns
-            counts += np.bincount(cells[known], minlength=counts.size).reshape(
-                counts.shape
-            )
-        return np.hstack(
-            [
-                mean,
-                np.sqrt(np.add.reduceat(squares, starts) / n_nodes),
-                np.maximum.reduceat(own, starts),
-                np.log1p(counts[sizes > 0]),
-            ]
-        )
+            cells = owner * counts.shape[1] + 2 + columns
+            np.add.at(counts.ravel(), cells[known], 1.0)
+        largest = np.maximum.reduceat(own, starts)
+        return np.hstack([mean, np.sqrt(variance), largest, np.log1p(counts)])[owner]
 
     def _describe(self, packed: Packed) -> np.ndarray:
         """The vectors of all the nodes in `packed`, as one matrix."""
@@ -266,8 +263,7 @@ class NeighborhoodFeatures(GraphTransformer):
         for side in sides:
             blocks += _walk(side, own, self.n_hops)
         if self.context:
-            sizes = np.diff(packed.offsets)
-            blocks.append(self._context(packed, own).repeat(sizes[sizes > 0], axis=0))
+            blocks.append(self._context(packed, own))
         return np.hstack(blocks)
 
     def _transform_chunk(self, graphs: list[Graph]) -> list[Graph]:

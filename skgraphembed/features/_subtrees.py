@@ -13,6 +13,11 @@ from ..graph import Graph, Packed, Schema, pack, read_graphs
 _CHUNK_GRAPHS = 256
 _MAX_WEIGHT_VALUES = 16
 
+# Saved models hold these hashes, so a change to them is a change of format.
+_INCREMENT = np.array(0x9E3779B97F4A7C15, np.uint64)
+_FACTORS = [np.array(x, np.uint64) for x in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB)]
+_SHIFTS = [np.array(x, np.uint64) for x in (30, 27, 31)]
+
 
 class Terms(NamedTuple):
     """The distinct subtrees of each graph, laid end to end."""
@@ -24,17 +29,20 @@ class Terms(NamedTuple):
 
 def _mix(words: np.ndarray) -> np.ndarray:
     """Scramble 64-bit words one to one, as the SplitMix64 generator does."""
-    words = words + np.uint64(0x9E3779B97F4A7C15)
-    words ^= words >> np.uint64(30)
-    words *= np.uint64(0xBF58476D1CE4E5B9)
-    words ^= words >> np.uint64(27)
-    words *= np.uint64(0x94D049BB133111EB)
-    words ^= words >> np.uint64(31)
+    words = words + _INCREMENT
+    words ^= words >> _SHIFTS[0]
+    words *= _FACTORS[0]
+    words ^= words >> _SHIFTS[1]
+    words *= _FACTORS[1]
+    words ^= words >> _SHIFTS[2]
     return words
 
 
-def _hash_rows(codes: np.ndarray, salt: int) -> np.ndarray:
-    hashes = _mix(np.full(len(codes), salt, np.uint64))
+_EDGE_SALT, _NODE_SALT = _mix(np.array([1, 2], np.uint64))
+
+
+def _hash_rows(codes: np.ndarray, salt: np.uint64) -> np.ndarray:
+    hashes = np.full(len(codes), salt)
     for column in codes.T:
         hashes = _mix(hashes + column.view(np.uint64))
     return hashes
@@ -49,11 +57,11 @@ def subtree_names(
     if weighted:
         # Single precision, so that one weight held in two types stays one weight.
         codes.append(packed.weights.astype(np.float32).view(np.int32)[:, None])
-    edges = _hash_rows(np.hstack(codes, dtype=np.int64), salt=1)
+    edges = _hash_rows(np.hstack(codes, dtype=np.int64), _EDGE_SALT)
     if directed:
         rows, columns = np.r_[rows, columns], np.r_[columns, rows]
         edges = np.r_[edges, _mix(edges)]
-    names = [_hash_rows(packed.labels, salt=2)]
+    names = [_hash_rows(packed.labels, _NODE_SALT)]
     for _ in range(depth):
         # A sum of scrambled names ignores their order, and so needs no sorting.
         totals = names[-1].copy()

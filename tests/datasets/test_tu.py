@@ -122,6 +122,7 @@ def test_graph_attributes_are_the_target_when_there_are_no_labels(load):
         ("node_attributes", "1,,2\n", "line 1: '' is not a number"),
         ("graph_indicator", "1\n999999999999\n", "line 2: there is no graph 9"),
         ("node_attributes", '"0,5","1,5"\n' * 6, "line 1: '\"0' is not a number"),
+        ("node_labels", "0 1\n\n2\n3\n4\n5", "line 1: '0 1' is not a number"),
         ("graph_labels", "", "line 1: the file is empty"),
     ],
 )
