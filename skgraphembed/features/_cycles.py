@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from .._utils import jit
+from .._utils import chunk_slices, jit
 from ..graph import Packed
 
 # Searches do not go through busier nodes, which bounds the work for each node.
-MAX_RING_DEGREE = 16
+_MAX_RING_DEGREE = 16
+_CALL_NODES = 1024  # keeps a kernel call short on dense graphs
 
 
 @jit
@@ -16,9 +17,11 @@ def _sum_triangles(
     weights: np.ndarray,
     marks: np.ndarray,
     totals: np.ndarray,
+    start: int,
+    stop: int,
 ) -> None:
     """Add the product of each triangle's weights to its nodes; edges are acyclic."""
-    for a in range(len(totals)):
+    for a in range(start, stop):
         for ab in range(indptr[a], indptr[a + 1]):
             marks[indices[ab]] += weights[ab]
         for ab in range(indptr[a], indptr[a + 1]):
@@ -92,11 +95,12 @@ def count_cycles(packed: Packed, directed: bool) -> np.ndarray:
     rank = degree * n_nodes + np.arange(n_nodes)
     up = rank[rows] < rank[columns]
     triangles = np.zeros(n_nodes)
-    weights = np.cbrt(packed.weights[up])
-    _sum_triangles(*subgraph(up), weights, np.zeros(n_nodes), triangles)
+    arrays = *subgraph(up), np.cbrt(packed.weights[up]), np.zeros(n_nodes), triangles
+    for chunk in chunk_slices(n_nodes, _CALL_NODES):
+        _sum_triangles(*arrays, chunk.start, chunk.stop)
 
     rings = np.zeros((n_nodes, 5))
     depth = np.full(n_nodes, -1, np.int64)
-    quiet = degree[rows] <= MAX_RING_DEGREE
+    quiet = degree[rows] <= _MAX_RING_DEGREE
     _search_rings(*subgraph(quiet), depth, np.empty_like(depth), rings)
     return np.column_stack([triangles, rings])

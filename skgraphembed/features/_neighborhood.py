@@ -17,12 +17,17 @@ from ..graph import (
     with_parts,
 )
 from ._cycles import count_cycles
-from ._subtrees import count_subtrees, look_up, subtree_names
+from ._subtrees import chunk_size, count_subtrees, look_up, subtree_names
 
-_CHUNK_GRAPHS = 128
+_ROUNDING = 1e-10
 _MAX_SURVEYED_GRAPHS = 4096
 _SUBTREE_DEPTH = 3
 _MIN_SUBTREE_GRAPHS = 3
+
+
+def _snap(values: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Zero what is only rounding, which a later scaler would blow up into a signal."""
+    return np.where(np.abs(values) > _ROUNDING * np.abs(scale), values, 0.0)
 
 
 def _summer(pointers: np.ndarray) -> Any:
@@ -77,9 +82,11 @@ def _distance_moments(packed: Packed) -> np.ndarray:
     squares = np.square(offsets).sum(axis=1, keepdims=True)
     spread = np.sqrt(mean(squares))
     scaled = offsets / np.where(spread > 0, spread, 1)
-    second = sum(axis * mean(axis[:, None] * scaled).T for axis in scaled.T).T * offsets
-    third = mean(np.square(scaled).sum(axis=1, keepdims=True) * scaled) * offsets
-    return np.column_stack([np.sqrt(squares), second.sum(axis=1), third.sum(axis=1)])
+    products = [mean(axis[:, None] * scaled) * scaled for axis in scaled.T]
+    second = np.einsum("ank,na->n", products, offsets)
+    skew = mean(np.square(scaled).sum(axis=1, keepdims=True) * scaled)
+    moments = np.column_stack([np.sqrt(squares), second, (skew * offsets).sum(axis=1)])
+    return _snap(moments, spread)
 
 
 def _walk(packed: Packed, values: np.ndarray, n_hops: int) -> Iterable[np.ndarray]:
@@ -180,7 +187,7 @@ class NeighborhoodFeatures(GraphTransformer):
         categories = schema.label_categories + schema.edge_label_categories
         counts = [np.zeros(len(values), np.int64) for values in categories]
         subtrees = [np.zeros(0, np.uint64)]
-        for chunk in chunk_slices(len(samples), _CHUNK_GRAPHS):
+        for chunk in chunk_slices(len(samples), chunk_size(samples)):
             packed = pack(samples[chunk], schema)
             codes = [*packed.labels.T, *packed.edge_labels.T]
             for count, column in zip(counts, codes, strict=True):
@@ -219,7 +226,7 @@ class NeighborhoodFeatures(GraphTransformer):
             blocks.append(lean / np.maximum(degree, 1))
         if (table := np.hstack(values)).shape[1]:
             mean = summer @ table / np.maximum(degree, 1)
-            deviations = np.abs(table - mean[packed.rows])
+            deviations = _snap(np.abs(table - mean[packed.rows]), table)
             blocks += [mean, summer @ deviations / np.maximum(degree, 1)]
         return blocks
 
@@ -241,7 +248,9 @@ class NeighborhoodFeatures(GraphTransformer):
             cells = owner * counts.shape[1] + 2 + columns
             np.add.at(counts.ravel(), cells[known], 1.0)
         largest = np.maximum.reduceat(own, starts)
-        return np.hstack([mean, np.sqrt(variance), largest, np.log1p(counts)])[owner]
+        spread = np.sqrt(variance)
+        summary = [_snap(mean, spread), _snap(spread, mean), largest, np.log1p(counts)]
+        return np.hstack(summary)[owner]
 
     def _describe(self, packed: Packed) -> np.ndarray:
         """The vectors of all the nodes in `packed`, as one matrix."""
@@ -275,7 +284,7 @@ class NeighborhoodFeatures(GraphTransformer):
         chunks = map_chunks(
             self._transform_chunk,
             samples,
-            chunk_size=_CHUNK_GRAPHS,
+            chunk_size=chunk_size(samples),
             n_jobs=self.n_jobs,
             verbose=self.verbose,
             label=type(self).__name__,

@@ -11,6 +11,7 @@ from .._utils import Estimator, atomic, check_number, check_option, map_chunks
 from ..graph import Graph, Packed, Schema, pack, read_graphs
 
 _CHUNK_GRAPHS = 256
+_CHUNK_ENTRIES = 1_000_000
 _MAX_WEIGHT_VALUES = 16
 
 # Saved models hold these hashes, so a change to them is a change of format.
@@ -25,6 +26,12 @@ class Terms(NamedTuple):
     sizes: np.ndarray  # (n_graphs,)
     names: np.ndarray  # (n_terms,)
     counts: np.ndarray  # (n_terms,)
+
+
+def chunk_size(graphs: list[Graph]) -> int:
+    """How many graphs to pack at a time; fewer when they are large or dense."""
+    n_entries = sum(len(graph.adjacency.data) for graph in graphs)
+    return min(_CHUNK_GRAPHS, _CHUNK_ENTRIES * len(graphs) // (n_entries + 1) + 1)
 
 
 def _mix(words: np.ndarray) -> np.ndarray:
@@ -190,7 +197,7 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
             self.n_iter,
             self.weighted_,
             self.encoding == "unary",
-            chunk_size=_CHUNK_GRAPHS,
+            chunk_size=chunk_size(graphs),
             n_jobs=self.n_jobs,
             verbose=self.verbose,
             label=type(self).__name__,

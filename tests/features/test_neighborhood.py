@@ -120,6 +120,16 @@ def test_graphs_that_carry_nothing_still_have_a_size():
     assert_allclose(graph.features, np.log1p([[3, 0]] * 3))
 
 
+def test_what_is_zero_by_symmetry_is_exactly_zero():
+    angles = np.arange(7) * 2 * np.pi / 7
+    ring = Graph(
+        0.1 * nx.to_numpy_array(nx.circulant_graph(7, [1, 2, 3])),
+        positions=np.c_[np.cos(angles), np.sin(angles)],
+    )
+    table = NeighborhoodFeatures().fit_transform([ring])[0].features
+    assert np.abs(table[table != 0]).min() > 1e-3
+
+
 def cycles(graph):
     return count_cycles(pack(*read_graphs([graph])), graph.is_directed())
 
