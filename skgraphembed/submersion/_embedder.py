@@ -1,53 +1,34 @@
-"""The estimator."""
+"""The estimator: its parameters, and its ways to fit."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import (
-    ClassifierMixin,
-    ClassNamePrefixFeaturesOutMixin,
-    TransformerMixin,
-)
 from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.validation import check_is_fitted
 
 from .._utils import (
-    Estimator,
     atomic,
-    check_limit,
-    check_option,
     check_target,
-    map_chunks,
 )
-from ..graph import Schema, list_samples, split_nodes
-from ..matching import Matching
-from ..matching._engine import MAX_NODES
+from ..graph import Schema, list_samples
 from ._atlas import Atlas
 from ._inputs import (
     Samples,
     fit_features,
     is_table,
-    read_samples,
     read_table,
     training_vectors,
 )
-from ._match import match_nearest
-from ._nodes import Nodes, thin
-from ._prediction import Predictor
+from ._nodes import Nodes
+from ._outputs import SubmersionOutputs
 from ._settings import check_parameters, resolve_settings
-from ._training import absorb, train
+from ._streaming import Memory, absorb, remember, resume
+from ._training import train
 from ._validation import validate
-from ._votes import TINY, VOTES
-
-MEMORY_NODES = 4096
-MEMORY_NODES_PER_CLASS = 200
 
 
-class SubmersionEmbedder(
-    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Estimator
-):
+class SubmersionEmbedder(SubmersionOutputs):
     """Classify and embed graphs through a learned linear map for each class.
 
     Class ``c`` maps a node's vector ``x`` to ``F_c x``, and scores it by a product of
@@ -204,7 +185,7 @@ class SubmersionEmbedder(
             The fitted estimator.
         """
         self._train(self._read_training(X, y, None, reset=True))
-        self._memory: Nodes | None = None
+        self._memory: Memory | None = None
         return self
 
     @atomic
@@ -233,100 +214,21 @@ class SubmersionEmbedder(
         nodes = self._read_training(X, y, classes, reset=first)
         if not len(nodes.labels):  # graphs without nodes have been counted
             return self
-        previous = None
-        if not first:
-            if self._memory is None:
-                prior = self._class_weights() * self.class_count_
-                added = np.bincount(nodes.labels, nodes.weights, len(prior))
-                mass = self.class_count_ - self._empty_count - added
-                self._atlas = absorb(self._atlas, nodes, mass, prior / prior.sum())
-                return self
-            forgot = self._forgot and np.isin(nodes.labels, self._memory.labels).all()
-            previous = self._atlas if forgot else None
-            nodes = self._memory.join(nodes)
-        self._train(nodes, previous)
-        budget = max(MEMORY_NODES, MEMORY_NODES_PER_CLASS * len(self.classes_))
-        self._memory = thin(nodes, budget)
-        self._forgot: bool = previous is not None or len(nodes.labels) > budget
+        if first:
+            self._train(nodes)
+            self._memory = remember(nodes, len(self.classes_), True)
+        elif self._memory is None:
+            prior = self._class_weights() * self.class_count_
+            added = np.bincount(nodes.labels, nodes.weights, len(prior))
+            mass = self.class_count_ - self._empty_count - added
+            self._atlas = absorb(self._atlas, nodes, mass, prior / prior.sum())
+        else:
+            earlier, is_complete = self._memory
+            afresh = is_complete or not np.isin(nodes.labels, earlier.labels).all()
+            nodes = earlier.join(nodes)
+            self._train(nodes, None if afresh else self._atlas)
+            self._memory = remember(nodes, len(self.classes_), is_complete)
         return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the most probable class of each graph.
-
-        Parameters
-        ----------
-        X : iterable of graphs, or table
-            The graphs.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            Class labels.
-        """
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the class probabilities that the vote gives each graph.
-
-        Parameters
-        ----------
-        X : iterable of graphs, or table
-            The graphs.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            In the order of `classes_`.
-        """
-        return np.concatenate(self._apply(Predictor.proba, self._read(X)))
-
-    def predict_log_proba(self, X: Any) -> np.ndarray:
-        """Return the logarithm of `predict_proba`.
-
-        Parameters
-        ----------
-        X : iterable of graphs, or table
-            The graphs.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            In the order of `classes_`.
-        """
-        return np.log(np.maximum(self.predict_proba(X), TINY))
-
-    def score_samples(self, X: Any) -> np.ndarray:
-        """Return each graph's mean node log density; low means unlike any class.
-
-        Parameters
-        ----------
-        X : iterable of graphs, or table
-            The graphs.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            Each node counts under the class that gives it the highest density.
-        """
-        return np.concatenate(self._apply(Predictor.log_density, self._read(X)))
-
-    def transform(self, X: Any) -> np.ndarray:
-        """Return the mean of each graph's node embeddings.
-
-        Parameters
-        ----------
-        X : iterable of graphs, or table
-            The graphs.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_components)
-            Zeros for a graph without nodes; float32 for a float32 table.
-        """
-        samples = self._read(X)
-        dtype = samples.items.dtype if samples.is_table else float
-        return np.concatenate(self._apply(Predictor.embedding, samples), dtype=dtype)
 
     def fit_transform(self, X: Any, y: Any) -> np.ndarray:
         """Fit, and return the embeddings of the training graphs.
@@ -345,87 +247,6 @@ class SubmersionEmbedder(
         """
         X = list(X) if isinstance(X, Iterator) else X
         return self.fit(X, y).transform(X)
-
-    def transform_nodes(self, X: Any) -> list[np.ndarray]:
-        """Return the embedding of every node.
-
-        Parameters
-        ----------
-        X : iterable of graphs, or table
-            The graphs.
-
-        Returns
-        -------
-        list of ndarray of shape (n_nodes, n_components)
-            One array for each graph.
-        """
-        chunks = self._apply(Predictor.node_embeddings, self._read(X))
-        return [nodes for chunk in chunks for nodes in split_nodes(*chunk)]
-
-    def predict_proba_nodes(self, X: Any) -> list[np.ndarray]:
-        """Return the class posteriors of every node.
-
-        Parameters
-        ----------
-        X : iterable of graphs, or table
-            The graphs.
-
-        Returns
-        -------
-        list of ndarray of shape (n_nodes, n_classes)
-            One array for each graph.
-        """
-        chunks = self._apply(Predictor.node_posteriors, self._read(X))
-        return [nodes for chunk in chunks for nodes in split_nodes(*chunk)]
-
-    def match(
-        self,
-        source: Any,
-        target: Any,
-        *,
-        label: Any = None,
-        one_to_one: bool = True,
-        max_nodes: int = MAX_NODES,
-    ) -> Matching:
-        """Match the nodes of two graphs by their distance under one class's map.
-
-        Parameters
-        ----------
-        source, target : graph
-            Graphs that carry what the training graphs did.
-        label : class label, optional
-            Whose map to use; by default the target's predicted class.
-        one_to_one : bool, default=True
-            Solve an assignment problem. Otherwise each source node takes its nearest
-            target node, as in the paper.
-        max_nodes : int, default=5000
-            Larger graphs are refused, since all distances are held at once.
-
-        Returns
-        -------
-        Matching
-            Its score is minus the sum of squared distances.
-        """
-        check_is_fitted(self)
-        check_option("one_to_one", one_to_one, (True, False))
-        if label is not None and label not in self.classes_.tolist():
-            raise ValueError(f"label must be one of {self.classes_}; got {label!r}.")
-        index = None if label is None else self.classes_.tolist().index(label)
-        names = ["source", "target"]
-        graphs = Samples([source, target], names).graphs(self.schema_)
-        for name, graph in zip(names, graphs, strict=True):
-            check_limit(name, graph.n_nodes, "nodes", "max_nodes", max_nodes)
-        return match_nearest(self._predictor(), graphs, index, one_to_one)
-
-    @property
-    def submersions_(self) -> np.ndarray:
-        """The maps, of shape (n_classes, n_components, n_features)."""
-        check_is_fitted(self)
-        return self._atlas.submersions()
-
-    @property
-    def _n_features_out(self) -> int:
-        return self._atlas.maps.shape[1]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -448,7 +269,7 @@ class SubmersionEmbedder(
         if samples.is_table:
             if reset:
                 self.schema_ = Schema(n_features=self.n_features_in_, dense="features")
-                self.features_: Any = "passthrough"
+                self.features_ = "passthrough"
             vectors, sizes = samples.items, np.ones(len(y), dtype=int)
         else:
             if reset:
@@ -471,7 +292,7 @@ class SubmersionEmbedder(
         count = np.bincount(labels, minlength=len(self.classes_))
         empty = np.bincount(labels[sizes == 0], minlength=len(count))
         self.class_count_: np.ndarray = count if reset else self.class_count_ + count
-        self._empty_count: np.ndarray = empty if reset else self._empty_count + empty
+        self._empty_count = empty if reset else self._empty_count + empty
         owners = np.arange(len(sizes)).repeat(sizes)
         return Nodes(vectors, owners, labels[owners], 1 / sizes[owners])
 
@@ -511,31 +332,13 @@ class SubmersionEmbedder(
         sizes = np.bincount(nodes.labels, minlength=len(self.classes_))
         settings = resolve_settings(self, sizes, nodes.vectors.shape[1])
         weights = self._class_weights()
-        if self.max_iter == "auto":
-            may_cool = self.temperature == "auto"
-            settings = validate(nodes, weights, settings, may_cool=may_cool)
-        self._atlas, solution = train(nodes, weights, settings, previous)
+        if previous is not None:
+            self._atlas, solution = resume(nodes, weights, settings, previous)
+        else:
+            if self.max_iter == "auto":
+                may_cool = self.temperature == "auto"
+                settings = validate(nodes, weights, settings, may_cool=may_cool)
+            self._atlas, solution = train(nodes, weights, settings)
         self.loss_curve_ = np.array(solution.costs)
         self.n_iter_ = len(solution.costs) - 1
         self.converged_ = solution.converged
-
-    def _read(self, X: Any) -> Samples:
-        check_is_fitted(self, "classes_")
-        return read_samples(self, X)
-
-    def _predictor(self) -> Predictor:
-        check_option("vote", self.vote, VOTES)
-        counts = self._empty_count
-        empty = (counts + self._atlas.prior) / (counts.sum() + 1)
-        return Predictor(self._atlas, self.features_, self.schema_, self.vote, empty)
-
-    def _apply(self, output: Callable[..., Any], samples: Samples) -> list[Any]:
-        """Return one of the predictor's outputs for each chunk of the samples."""
-        return map_chunks(
-            output.__get__(self._predictor()),
-            samples,
-            chunk_size=samples.chunk_size,
-            n_jobs=self.n_jobs,
-            verbose=self.verbose,
-            label="Scoring",
-        )

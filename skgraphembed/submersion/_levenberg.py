@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ._objective import Objective, project
 from ._solvers import Penalty, Solution, has_settled, lbfgs
-from ._tables import END_GAP, STEPS_PER_BANDWIDTH, smooth
+from ._tables import STEPS_PER_BANDWIDTH, smooth
 
 POWER_STEPS = 4
 INNER_STEPS = 8
@@ -23,7 +23,7 @@ class ClassDensity:
         self.vectors, self.densities = objective.vectors, chart.densities[0]
         n_components, n_points = self.densities.shape
         free = project(chart.maps[0], self.vectors) - chart.origins.T
-        positions = np.clip(free, 0, n_points - 1 - END_GAP)
+        positions = np.clip(free, 1, n_points - 2)
         share = positions - np.floor(positions)
         cells = np.arange(n_components)[:, None] * n_points + positions.astype(np.intp)
 

@@ -92,16 +92,3 @@ def spread_nodes(vectors: np.ndarray, offsets: np.ndarray, quota: int) -> np.nda
     phases = (0.5 + owners * GOLDEN_RATIO) % 1
     places = ((ranks + phases) * sizes[owners] / counts[owners]).astype(np.intp)
     return order[offsets[owners] + places]
-
-
-def thin(nodes: Nodes, budget: int) -> Nodes:
-    """Resample to about `budget` nodes, sparing small classes and keeping weight."""
-    quota = fair_quota(np.bincount(nodes.labels), budget)
-    weights = nodes.weights.copy()
-    for label in np.unique(nodes.labels):
-        rows = np.flatnonzero(nodes.labels == label)
-        if len(rows) > quota:
-            step = weights[rows].sum() / quota
-            marks = np.rint(weights[rows].cumsum() / step)
-            weights[rows] = np.diff(marks, prepend=0) * step
-    return nodes._replace(weights=weights).take(np.flatnonzero(weights))

@@ -2,7 +2,8 @@
 
 A *position* is an embedded coordinate counted in grid steps. Arrays of positions have
 shape (n_classes, n_components, n_nodes), so that the loops below stay within one
-small table at a time. Positions beyond a table's ends count as its ends.
+small table at a time. A table's first and last cells stand for all that lies beyond
+them, and are flat: they read as its second and its last but one point.
 """
 
 import numpy as np
@@ -15,8 +16,6 @@ KERNEL_RADIUS = 5 * STEPS_PER_BANDWIDTH
 MAX_HALF_WIDTH = 256
 # Added to every density, so that one stray coordinate has a bounded say.
 FLOOR = 1e-4
-# Positions stop just short of a table's last point, so that each has a next point.
-END_GAP = 2**-10
 
 
 def smooth(bins: np.ndarray) -> np.ndarray:
@@ -38,11 +37,12 @@ def _locate(
 
     This is a loop of its own because, unlike the look-ups, it can be vectorised.
     """
-    first, last = np.float32(0), np.float32(n_points - 1 - END_GAP)
+    first, last = np.float32(0), np.float32(n_points - 2)
     for i in range(len(row)):
         position = min(max(row[i] - origin, first), last)
         cell = np.int32(position)
-        cells[i], shares[i] = cell, position - np.float32(cell)
+        cells[i] = cell
+        shares[i] = position - np.float32(cell) if cell else np.float32(1)
 
 
 @jit
@@ -109,22 +109,24 @@ def pull_back(
     n_classes, n_components, n_nodes = positions.shape
     slopes = np.zeros((n_classes, n_components, len(nodes)), positions.dtype)
     cells, shares = np.zeros(n_nodes, np.uint32), np.zeros(n_nodes, positions.dtype)
-    active = np.zeros(len(nodes), np.uint32)
-    last = np.float32(tables.shape[2] - 1 - END_GAP)
+    slots, active = np.zeros(len(nodes), np.uint32), np.zeros(len(nodes), np.uint32)
+    pulls = np.zeros(len(nodes), positions.dtype)
+    rises = np.zeros(tables.shape[2], positions.dtype)
     for c in range(n_classes):
         n_active = 0
         for j in range(len(nodes)):
-            active[n_active] = j
+            slots[n_active], active[n_active] = j, nodes[j]
+            pulls[n_active] = weights[c, j]
             n_active += weights[c, j] != 0
         for k in range(n_components):
             table, counts, slope = tables[c, k], bins[c, k], slopes[c, k]
             _locate(positions[c, k], origins[c, k], len(table), cells, shares)
+            for point in range(1, len(table) - 2):
+                rises[point] = table[point + 1] - table[point]
             for m in range(n_active):
-                j = active[m]
-                i, weight = np.uint32(nodes[j]), weights[c, j]
-                cell, following, share = cells[i], cells[i] + np.uint32(1), shares[i]
-                counts[cell] += weight - weight * share
-                counts[following] += weight * share
-                if 0 < np.float32(cell) + share < last:
-                    slope[j] = weight * (table[following] - table[cell])
+                pull, cell = pulls[m], cells[active[m]]
+                onward = pull * shares[active[m]]
+                slope[slots[m]] = pull * rises[cell]
+                counts[cell] += pull - onward
+                counts[cell + np.uint32(1)] += onward
     return slopes

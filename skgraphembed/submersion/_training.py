@@ -12,14 +12,13 @@ from ._frame import Frame, fit_frame
 from ._levenberg import levenberg_marquardt
 from ._nodes import Nodes
 from ._objective import Objective
-from ._scaling import dense_if_narrow, is_wide, training_layout
+from ._scaling import is_wide, training_layout
 from ._settings import Settings
 from ._solvers import Penalty, Solution, lbfgs
 from ._start import start_maps
-from ._tables import FLOOR, pull_back, smooth
 
-PENALTY_UNIT = 1000
-WARM_UP_CLASSES = 5
+PENALTY_UNIT = 1500
+WARM_UP_CLASSES = 16
 WARM_UP_LOSS = 0.5
 
 
@@ -144,23 +143,3 @@ def _with_background(atlas: Atlas, nodes: Nodes) -> Atlas:
     rare, typical = np.quantile(atlas.score(sample).log_density, [0.02, 0.5])
     halfway = (typical + atlas.least_log_density) / 2
     return atlas._replace(background=float(min(halfway, rare - 2 * atlas.temperature)))
-
-
-def absorb(atlas: Atlas, nodes: Nodes, mass: np.ndarray, prior: np.ndarray) -> Atlas:
-    """Add nodes to densities that hold `mass` graphs of each class; the maps stay."""
-    bins = np.zeros_like(atlas.tables)
-    for label in np.unique(nodes.labels):
-        own = nodes.take(np.flatnonzero(nodes.labels == label))
-        chart = atlas._replace(maps=atlas.maps[label, None])
-        pull_back(
-            chart.locate(dense_if_narrow(own.vectors)),
-            atlas.origins[label, None],
-            atlas.tables[label, None],
-            own.weights[None],
-            np.arange(len(own.weights)),
-            bins[label, None],
-        )
-    old = (np.exp(atlas.tables) * atlas.bandwidth - FLOOR) * mass[:, None, None]
-    total = mass + np.bincount(nodes.labels, nodes.weights, len(mass))
-    densities = (old + smooth(bins)) / np.maximum(total, 1)[:, None, None] + FLOOR
-    return atlas._replace(tables=np.log(densities / atlas.bandwidth), prior=prior)

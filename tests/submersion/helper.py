@@ -3,7 +3,6 @@
 import numpy as np
 
 from skgraphembed import Graph
-from skgraphembed.submersion._tables import END_GAP
 
 
 def clouds(n=240, width=6, n_classes=3, apart=1.5, seed=0):
@@ -21,7 +20,7 @@ def bags(n=60, size=7, seed=0, apart=1.5):
 
 def _cells(positions, origins, tables):
     free = positions - origins[..., None]
-    clipped = np.clip(free, 0, tables.shape[2] - 1 - END_GAP)
+    clipped = np.clip(free, 1, tables.shape[2] - 2)
     starts = np.arange(origins.size).reshape(*origins.shape, 1) * tables.shape[2]
     return starts + clipped.astype(int), clipped - np.floor(clipped), clipped == free
 

@@ -6,15 +6,15 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import load_digits
 
 from skgraphembed import Graph, SubmersionEmbedder
-from skgraphembed.submersion import _embedder
-from skgraphembed.submersion._nodes import Nodes, thin
+from skgraphembed.submersion import _streaming
+from skgraphembed.submersion._nodes import Nodes
 from tests.submersion.helper import bags, clouds
 
 
 @pytest.fixture
 def short_memory(monkeypatch):
-    monkeypatch.setattr(_embedder, "MEMORY_NODES", 450)
-    monkeypatch.setattr(_embedder, "MEMORY_NODES_PER_CLASS", 1)
+    monkeypatch.setattr(_streaming, "MEMORY_NODES", 450)
+    monkeypatch.setattr(_streaming, "MEMORY_NODES_PER_CLASS", 1)
 
 
 @pytest.mark.parametrize("by_class", [False, True], ids=["mixed", "a class a batch"])
@@ -37,11 +37,12 @@ def test_the_model_stops_growing(short_memory):
     assert model.class_count_.tolist() == [240] * 3
 
 
-def test_thinning_keeps_each_classs_weight_and_all_of_a_rare_one():
+def test_the_memory_keeps_class_weights_and_all_of_a_rare_class(short_memory):
     labels = np.arange(1000) % 100 == 0
     nodes = Nodes(np.ones((1000, 1)), np.arange(1000), labels * 1, np.ones(1000))
-    kept = thin(nodes, 100)
-    assert np.bincount(kept.labels).tolist() == [90, 10]
+    kept, is_complete = _streaming.remember(nodes, 2, True)
+    assert not is_complete
+    assert np.bincount(kept.labels).tolist() == [440, 10]
     assert_allclose(np.bincount(kept.labels, kept.weights), [990, 10])
 
 

@@ -133,5 +133,5 @@ def test_match_refuses_what_it_cannot_do(matcher):
         model.match(points[0], points[1], label="z")
     with pytest.raises(ValueError, match="target has no positions"):
         model.match(points[0], nx.path_graph(3))
-    with pytest.raises(ValueError, match="source has 30 nodes.*max_nodes=10"):
+    with pytest.raises(ValueError, match=r"source has 30 nodes.*max_nodes=10"):
         model.match(points[0], points[1], max_nodes=10)
