@@ -106,3 +106,18 @@ class GraphTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):
             This step.
         """
         return self
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the output, so that a whole Pipeline can name its columns.
+
+        Parameters
+        ----------
+        input_features : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of str
+            The one name "graph".
+        """
+        return np.array(["graph"], dtype=object)

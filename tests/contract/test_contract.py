@@ -207,3 +207,4 @@ def test_a_cached_pipeline_gives_data_frames(tmp_path):
     entries = len(list(tmp_path.rglob("output.pkl")))
     assert pipeline.fit(X, y)[:-1].transform(X).shape == (N_SAMPLES, 6)
     assert len(list(tmp_path.rglob("output.pkl"))) == entries
+    assert len(pipeline[:-1].get_feature_names_out()) == 6
