@@ -106,11 +106,13 @@ class Aligner:
             prefer="processes",
         )
         slots, gain, charge, transform = map(np.concatenate, zip(*chunks, strict=True))
+        log_likelihood = self._as_clutter(problems) + gain - charge
+        return Aligned(offsets, slots, log_likelihood, charge, transform)
+
+    def _as_clutter(self, problems: np.ndarray) -> np.ndarray:
+        """The log-likelihoods if no node were matched, before any charge."""
         graphs, models = problems.T
-        clutter = (self.batch.totals[graphs] * self.model.total_gain[models]).sum(
-            axis=1
-        )
-        return Aligned(offsets, slots, clutter + gain - charge, charge, transform)
+        return (self.batch.totals[graphs] * self.model.total_gain[models]).sum(axis=1)
 
     def confidence(self, problems: np.ndarray, aligned: Aligned) -> np.ndarray:
         """The probability of each node's match, among the maps one move away."""
@@ -183,24 +185,23 @@ class Aligner:
         problem_of_node = np.arange(len(problems)).repeat(sizes)
         n_unnamed = np.bincount(problem_of_node[keys < 0], minlength=len(problems))
         charge += gammaln(n_unnamed + 1)
-        if self.encoding.correspondence == "auto":
-            # A given map that beats the background is near the best, so it is polished.
-            trusted = gain > 0
-            for chosen, level in ((trusted, "polish"), (~trusted, effort)):
-                if chosen.any():
-                    nodes = np.flatnonzero(chosen[problem_of_node])
-                    other = self._run(
-                        problems[chosen], level, [x[nodes] for x in (*starts, keys)]
-                    )
-                    cost = other[2] + gammaln(sizes[chosen] + 1)
-                    wins = other[1] - cost > (gain - charge)[chosen]
-                    moved, which = (
-                        wins.repeat(sizes[chosen]),
-                        np.flatnonzero(chosen)[wins],
-                    )
-                    slots[nodes[moved]] = other[0][moved]
-                    gain[which], charge[which] = other[1][wins], cost[wins]
-                    transform[which] = other[3][wins]
+        if self.encoding.correspondence != "auto":
+            return slots, gain, charge, transform
+
+        # A search pays for its map twice over, since it also lines up noise. It has no
+        # chance unless the given map does worse than having no structure at all.
+        price = 2 * gammaln(sizes + 1)
+        fit = self._as_clutter(problems) + gain - charge
+        suspect = fit < self.batch.unstructured[problems[:, 0]] - price / 4
+        if suspect.any():
+            nodes = np.flatnonzero(suspect[problem_of_node])
+            found = self._run(problems[suspect], effort, [x[nodes] for x in starts])
+            cost = found[2] + price[suspect]
+            wins = found[1] - cost > (gain - charge)[suspect]
+            moved, which = wins.repeat(sizes[suspect]), np.flatnonzero(suspect)[wins]
+            slots[nodes[moved]] = found[0][moved]
+            gain[which], charge[which] = found[1][wins], cost[wins]
+            transform[which] = found[3][wins]
         return slots, gain, charge, transform
 
 

@@ -12,7 +12,8 @@ from ._model import estimate, fit_prior, log_likelihood
 from ._statistics import Statistics, tally
 from ._training import Options, Training
 
-T = dict(dbg=0, margin=0.5, share=0.5)
+# What a richer transform must save, in nats per node: a search gains this by luck.
+_MARGIN = 0.5
 _N_SHUFFLES = 12
 
 
@@ -47,7 +48,7 @@ def _choose_registration(
 ) -> Encoding:
     """The simplest transform that no richer one beats by a clear margin."""
     best, best_fit = plain, _pilot_fit(pilot, plain, options)
-    margin = T["margin"] * np.mean([graph.n_nodes for graph in pilot])
+    margin = _MARGIN * np.mean([graph.n_nodes for graph in pilot])
     for kind in ("translation", "similarity", "affine"):
         if kind == "affine" and best is plain:
             break
@@ -55,8 +56,6 @@ def _choose_registration(
         encoding = plain._replace(nodes=nodes, registration=kind)
         fit = _pilot_fit(pilot, encoding, options)
         saving = fit - best_fit
-        if T["dbg"]:
-            print(kind, saving.mean(), saving.std() / np.sqrt(len(saving)), margin)
         if saving.mean() > margin + saving.std() / np.sqrt(len(saving)):
             best, best_fit = encoding, fit
     return best
@@ -90,8 +89,6 @@ def _beats_shuffling(
         fits.append(statistics.n_graphs @ log_likelihood(statistics, model, directed))
         keys = keys[np.argsort(owner + rng.random(len(owner)))]
     given, *shuffled = fits
-    if T["dbg"]:
-        print("shuffle", given - np.mean(shuffled), np.std(shuffled))
     return bool(given > np.mean(shuffled) + 4 * np.std(shuffled) + 1)
 
 
@@ -122,16 +119,18 @@ def choose_encoding(
         return encoding
 
     given = encoding._replace(correspondence="ids", n_fixed=n_fixed, ids=ids)
+    fixed = ids is not None or all(graph.n_nodes == n_fixed for graph in graphs)
     if not repeated:
         # Nothing can be tested, but nodes that could be fixed are given the chance.
-        keep = all(graph.n_nodes == n_fixed for graph in graphs)
+        keep = fixed
     else:
-        n_classes = int(np.clip(1e6 // n_fixed**2, 1, 16))
-        tested = _sample(y, n_classes, 64, rng)
+        tested = _sample(y, int(np.clip(1e6 // n_fixed**2, 1, 16)), 64, rng)
         keep = _beats_shuffling([graphs[i] for i in tested], y[tested], given, rng)
-        if keep:
-            fits = [_pilot_fit(pilot, e, options).mean() for e in (given, encoding)]
-            if T["dbg"]:
-                print("given, search", fits)
-            keep = fits[0] >= fits[1]
+        # An order can tell something and still be no correspondence, as when nodes are
+        # listed from left to right. But a search also lines up the noise in the edges.
+        if keep and (encoding.has_node_attributes or not fixed):
+            nodes, edges = np.mean([(g.n_nodes, g.n_edges) for g in pilot], axis=0)
+            margin = nodes + edges / 10 if fixed else -nodes / 2
+            kept, searched = (_pilot_fit(pilot, e, options) for e in (given, encoding))
+            keep = bool(np.mean(searched - kept) < margin)
     return given._replace(correspondence="auto") if keep else encoding

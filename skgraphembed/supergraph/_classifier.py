@@ -15,7 +15,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils import atomic, check_number, check_target, map_chunks
-from ..graph import Graph
+from ..graph import Graph, list_samples
 from ._base import SupergraphEstimator, generator
 from ._calibration import Calibration, summarise
 from ._encoding import Encoding, ranks
@@ -345,6 +345,24 @@ class SupergraphClassifier(
             Log-likelihoods, in nats, without priors or calibration.
         """
         return self._log_likelihoods(self._read(X), None)
+
+    def fit_transform(self, X: Any, y: Any) -> np.ndarray:
+        """Fit, and transform the training graphs.
+
+        Parameters
+        ----------
+        X : iterable of graphs
+            The training graphs.
+        y : array-like of shape (n_graphs,)
+            Their classes.
+
+        Returns
+        -------
+        ndarray of shape (n_graphs, n_classes)
+            The same as ``fit(X, y).transform(X)``.
+        """
+        samples = list_samples(X)
+        return self.fit(samples, y).transform(samples)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """Compute the logarithm of `predict_proba`.

@@ -144,8 +144,10 @@ class Columns(NamedTuple):
         """The predictive mean and variance of z, from `sums` of shape (..., width)."""
         _, first, second = (sums[..., part] for part in self.parts)
         count, within = sums[..., :1], spread.variance
-        weight = count + within / np.maximum(1 - within, 0.25)
         seen = np.maximum(count, 1)
+        # Means shrink to the background's, unless they stand well clear of their noise.
+        between = np.maximum((first / seen) ** 2 - 4 * within / seen, 1 - within)
+        weight = count + within / np.maximum(between, 0.03)
         scatter = (
             np.maximum(second - first**2 / seen, 0) + spread.variance_strength * within
         )

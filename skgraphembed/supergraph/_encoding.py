@@ -43,19 +43,13 @@ class Batch(NamedTuple):
     edges: np.ndarray  # (n_edges, edge width)
     loops: np.ndarray  # (n_nodes, edge width), or without columns if there is no loop
     totals: np.ndarray  # (n_graphs, 6); CONSTANT is the attributes' background
+    unstructured: np.ndarray  # (n_graphs,) see `_unstructured`
     bank: DataBank
 
     @property
     def sizes(self) -> np.ndarray:
         """The number of nodes of each graph."""
         return self.offsets[1:] - self.offsets[:-1]
-
-    def unstructured(self) -> np.ndarray:
-        """Each graph's log-likelihood as a random graph of its own size and density."""
-        _, n, pairs, edges, _, background = self.totals.T
-        density = edges / np.maximum(pairs, 1)
-        structure = xlogy(edges, density) + xlogy(pairs - edges, 1 - density)
-        return background + structure + xlogy(n, n) - n - gammaln(n + 1)
 
 
 class Encoding(NamedTuple):
@@ -64,6 +58,7 @@ class Encoding(NamedTuple):
     schema: Schema
     nodes: Columns  # the labels; the features, then the positions
     edges: Columns  # the edge labels; the weight, then the edge features
+    loop_shift: float  # how much more a self-loop weighs than another edge, typically
     registration: str
     correspondence: str = "search"  # "auto" weighs the given one against a search
     n_fixed: int = 0  # the first supergraph nodes, which the given correspondence names
@@ -90,17 +85,28 @@ class Encoding(NamedTuple):
             nodes.low[-d:], nodes.high[-d:], nodes.varies[-d:] = -np.inf, np.inf, True
             nodes.center[-d:] = centers[occupied].mean(axis=0)
             nodes.scale[-d:] = unit * radii[occupied].mean()
+        # The diagonal of a correlation matrix would otherwise set the weights' scale.
+        is_loop, shift = packed.rows == packed.indices, 0.0
+        if is_loop.any() and not is_loop.all():
+            shift = np.median(packed.weights[is_loop]) - np.median(
+                packed.weights[~is_loop]
+            )
         edges = Columns.fit(
             packed.edge_labels,
             [len(categories) for categories in schema.edge_label_categories],
-            np.column_stack([packed.weights, packed.edge_features]),
+            _edge_reals(packed, shift),
         )
-        return cls(schema, nodes, edges, registration)
+        return cls(schema, nodes, edges, shift, registration)
 
     @property
     def n_registered(self) -> int:
         """The number of coordinates that a transform acts on: the last columns of z."""
         return 0 if self.registration == "none" else self.schema.n_dimensions
+
+    @property
+    def has_node_attributes(self) -> bool:
+        """Whether anything but edges tells nodes apart."""
+        return self.nodes.parts[2].stop > 1
 
     @property
     def effort(self) -> str:
@@ -112,7 +118,7 @@ class Encoding(NamedTuple):
             or self.nodes.varies[self.schema.n_features :].any()
         ):
             return "polish"
-        return "quick" if self.nodes.parts[2].stop > 1 else "full"
+        return "quick" if self.has_node_attributes else "full"
 
     @property
     def registered(self) -> tuple[slice, slice]:
@@ -143,7 +149,7 @@ class Encoding(NamedTuple):
         rows, columns = rows[once], packed.indices[once]
         edges, edge_density = self.edges.encode(
             packed.edge_labels[once],
-            np.column_stack([packed.weights, packed.edge_features])[once],
+            _edge_reals(packed, self.loop_shift)[once],
         )
         is_loop = rows == columns
         loops = np.zeros((len(nodes), edges.shape[1] if is_loop.any() else 0))
@@ -188,6 +194,7 @@ class Encoding(NamedTuple):
             edges,
             loops,
             totals,
+            _unstructured(totals),
             bank,
         )
 
@@ -197,6 +204,21 @@ class Encoding(NamedTuple):
         key_of = {name: key for key, name in enumerate(self.ids)}
         names = (name for graph in graphs for name in node_ids(graph))
         return np.fromiter((key_of.get(name, -1) for name in names), np.intp)
+
+
+def _unstructured(totals: np.ndarray) -> np.ndarray:
+    """Each graph's log-likelihood as a random graph of its own size and density."""
+    _, n, pairs, edges, loops, background = totals.T
+    fit = background + xlogy(n, n) - n - gammaln(n + 1)
+    for hits, trials in ((edges, pairs), (loops, n)):
+        rate = hits / np.maximum(trials, 1)
+        fit += xlogy(hits, rate) + xlogy(trials - hits, 1 - rate)
+    return fit
+
+
+def _edge_reals(packed: Packed, loop_shift: float) -> np.ndarray:
+    weights = packed.weights - loop_shift * (packed.rows == packed.indices)
+    return np.column_stack([weights, packed.edge_features])
 
 
 def node_ids(graph: Graph) -> Sequence[Hashable]:

@@ -7,10 +7,12 @@ import numpy as np
 from .._utils import progress
 from ._description import Description
 from ._model import Prior
-from ._partition import partition, pool_size, reassign
+from ._partition import partition, pool_size, reassign, sprout
 from ._slides import merge_by_relaxation, realign_by_svd
 from ._statistics import Statistics
 from ._training import Training
+
+_TEMPERATURES = np.linspace(1.5, 0.7, 20)
 
 
 class Learned(NamedTuple):
@@ -41,12 +43,12 @@ def initialise(state: Training, graphs: np.ndarray) -> Training:
     if encoding.correspondence == "auto":
         state.encoding = encoding._replace(correspondence="ids")
     state = partition(state, pool)
-    if options.max_iter and options.solver == "search":
-        if state.is_rugged and (len(rest) or T["early"]):
-            state = _descend(state)[0]
-        if options.clustering:
-            _settle(state)
+    clusters = options.clustering and state.n_models > 1
+    if state.is_rugged and options.solver == "search" and (len(rest) or clusters):
+        state = _descend(state)[0]
     state.absorb(rest)
+    if clusters:
+        _settle(state)
     state.encoding = encoding
     if _uses_relaxation(state):
         graphs = graphs[np.argsort(state.owner[graphs], kind="stable")]
@@ -57,7 +59,7 @@ def initialise(state: Training, graphs: np.ndarray) -> Training:
 
 def _settle(state: Training) -> None:
     """Let graphs change supergraphs, until none wants to."""
-    for _ in range(min(state.options.max_iter, 5) * (state.n_models > 1)):
+    for _ in range(min(state.options.max_iter, 3)):
         if state.is_rugged:
             _anneal(state)
         state.realign()
@@ -70,7 +72,7 @@ def extend(state: Training, graphs: np.ndarray) -> None:
     if _uses_relaxation(state) and state.n_models == 1:
         merge_by_relaxation(state, graphs, np.zeros_like(graphs))
     else:
-        state.absorb(graphs)
+        state.absorb(graphs if len(state.members) else sprout(state, graphs))
 
 
 def _anneal(state: Training) -> None:
@@ -80,11 +82,13 @@ def _anneal(state: Training) -> None:
     into a wrong place rather than start its own.
     """
     members = state.members
-    excess = (state.held_out - state.batch.unstructured())[members].sum()
-    tax = np.clip(T["tax"] * excess / max(state.batch.sizes[members].sum(), 1), 0, 5)
-    for step, temperature in enumerate(np.linspace(*T["temp"])):
+    excess = (state.held_out - state.batch.unstructured)[members].sum()
+    # Weak structure, in nats per node, would melt altogether.
+    strength = np.clip(excess / max(state.batch.sizes[members].sum(), 1) / 2.5, 0, 1)
+    tax, heat = 5 * strength, (1 + strength) / 2
+    for step, temperature in enumerate(_TEMPERATURES):
         noise = state.rng.gumbel(size=(512, state.statistics.m)) - np.euler_gamma
-        state.realign("polish", temperature * noise - tax)
+        state.realign("polish", heat * temperature * noise - tax)
         if step % 4 == 3:
             state.simplify()
 
@@ -120,8 +124,10 @@ def _descend(
         if saving > 0:
             state = trial
         history.append(description if saving > 0 else history[-1])
-        if saving <= enough and (iteration or not annealing):
-            return state, history, True
+        if saving <= enough:
+            if not annealing:
+                return state, history, True
+            annealing = not iteration
     return state, history, False
 
 
@@ -129,6 +135,3 @@ def refine(state: Training, verbose: int = 0) -> Learned:
     """Realign, re-estimate, prune and merge while the description shortens."""
     state, history, converged = _descend(state, verbose)
     return Learned(state.statistics, state.prior, np.array(history), converged)
-
-
-T = dict(tax=1.7, temp=(1.5, 0.7, 20), early=0)

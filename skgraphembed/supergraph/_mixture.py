@@ -27,7 +27,7 @@ class SupergraphMixture(ClusterMixin, SupergraphEstimator):
     Parameters
     ----------
     n_components : int or "auto", default="auto"
-        The number of supergraphs. "auto" takes the fewest, up to 12, that describe
+        The number of supergraphs. "auto" takes the fewest, up to 16, that describe
         held-out graphs about as briefly as any number does.
     solver : {"search", "svd"}, default="search"
         As in :class:`Supergraph`, like all that follow.

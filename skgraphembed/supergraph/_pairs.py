@@ -37,7 +37,7 @@ class Pairs:
         singles.seed(graphs, own)
         model, data = np.triu_indices(n_graphs, 1)
         aligned = singles.solve(np.column_stack([graphs[data], model]))
-        excess = aligned.log_likelihood - batch.unstructured()[graphs[data]]
+        excess = aligned.log_likelihood - batch.unstructured[graphs[data]]
         self.similarity[data, model] = self.similarity[model, data] = excess
         if not blank.encoding.n_fixed:
             sizes = self.sizes[data]
@@ -58,7 +58,7 @@ class Pairs:
         # Some graphs match everything well, and how badly a pair fails tells little.
         others = ~np.eye(n_graphs, dtype=bool)
         kernel = self.similarity / np.sqrt(np.outer(self.sizes + 1, self.sizes + 1))
-        kernel = np.maximum(kernel, np.quantile(kernel[others], T["q"]))
+        kernel = np.maximum(kernel, np.quantile(kernel[others], 0.25))
         level = kernel.mean(axis=1, where=others)
         kernel = (kernel - level - level[:, None] + level.mean()) * others
         values, vectors = np.linalg.eigh(kernel + np.diag(kernel.max(axis=1)))
@@ -118,6 +118,3 @@ class Pairs:
             slots[order + (sizes.cumsum() - sizes).repeat(sizes)] = maps[rest][inside]
             state.place(graphs[rest], labels[rest], slots)
         return state
-
-
-T = dict(q=0.25)

@@ -6,7 +6,7 @@ from ._alignment import all_pairs
 from ._pairs import Pairs
 from ._training import Training
 
-T = dict(dbg=0, most=16, slack=0, rs=0.4, per=2.4, pool=64, rounds=1)
+_MOST_COMPONENTS = 16
 # Pools are for graphs of this size; larger graphs get smaller ones.
 _USUAL_SIZE = 40
 
@@ -19,7 +19,7 @@ def pool_size(state: Training) -> int:
     elif state.options.clustering:
         size = 96
     else:
-        size = T["pool"] if state.encoding.effort == "polish" else 32
+        size = 64 if state.encoding.effort == "polish" else 32
     size = int(size * min(_USUAL_SIZE / max(state.batch.sizes.mean(), 1), 1) ** 0.75)
     return max(size, 8 if isinstance(wanted, str) else 8 * wanted)
 
@@ -46,7 +46,9 @@ def reassign(state: Training) -> bool:
     if state.n_models == 1:
         return False
     aligned = state.solve(all_pairs(graphs, state.n_models)[~own.ravel()])
-    scores = own * state.held_out[graphs]
+    # The others in its supergraph have adapted to a graph, most where maps are in doubt.
+    flattery = 0.15 * state.is_rugged * state.batch.sizes[graphs]
+    scores = own * (state.held_out[graphs] - flattery)
     scores[~own] = aligned.log_likelihood
     scores += _log_weights(state, own)
     target = scores.argmax(axis=0)
@@ -73,7 +75,7 @@ def _best_number(pairs: Pairs, blank: Training) -> Training:
     while a class is told best by the most. That is not so where matches from edges
     alone are in doubt: graphs that match by luck then look like a cluster.
     """
-    most = max(int(min(len(pairs.graphs) / T["per"], T["most"])), 1)
+    most = int(np.clip(len(pairs.graphs) / 2.4, 1, _MOST_COMPONENTS))
     clustering, rugged = blank.options.clustering, blank.is_rugged
     numbers = (
         range(1, most + 1)
@@ -81,7 +83,7 @@ def _best_number(pairs: Pairs, blank: Training) -> Training:
         else sorted({min(2**k, most) for k in range(5)})
     )
     fewest = clustering or rugged
-    slack = pairs.sizes.mean() * (T["rs"] if rugged and not clustering else T["slack"])
+    slack = pairs.sizes.mean() * (0.15 if clustering else 0.4 * rugged)
     fits: list[np.ndarray] = []
     states = []
     for number in numbers:
@@ -93,19 +95,33 @@ def _best_number(pairs: Pairs, blank: Training) -> Training:
         alone = state.statistics.n_graphs[state.owner[state.members]] == 1
         fits.append(np.where(alone, fits[-1], fit) if fits else fit)
         states.append(state)
-        if T["dbg"]:
-            print(
-                number,
-                fits[-1].mean().round(2),
-                state.statistics.n_graphs,
-                state.statistics.m,
-            )
         best = max(fits, key=np.sum)
         good = [k for k, fit in enumerate(fits) if _as_good(fit, best, slack)]
         chosen = good[0 if fewest else -1]
         if len(fits) - chosen > 1 + fewest + clustering:
             break
     return states[chosen]
+
+
+def sprout(state: Training, graphs: np.ndarray) -> np.ndarray:
+    """Start supergraphs from the `graphs` that fit worst, if there is room for more.
+
+    Earlier batches are gone, so they cannot be divided again. Returns the other graphs.
+    """
+    wanted = state.options.n_components
+    if isinstance(wanted, str):
+        undivided = state.n_models == 1 and state.statistics.n_graphs[0] >= 24
+        settled = undivided or state.is_rugged or state.encoding.n_fixed
+        wanted = 1 if settled else _MOST_COMPONENTS
+    n_new = wanted - state.n_models
+    if n_new <= 0:
+        return graphs
+    pool = graphs[: pool_size(state)]
+    scores = state.solve(all_pairs(pool, state.n_models)).log_likelihood
+    excess = scores.reshape(-1, len(pool)).max(axis=0) - state.batch.unstructured[pool]
+    worst = np.argsort(excess / (state.batch.sizes[pool] + 1), kind="stable")[:n_new]
+    state.seed(pool[worst], state.n_models + np.arange(len(worst)))
+    return np.delete(graphs, worst)
 
 
 def partition(blank: Training, graphs: np.ndarray) -> Training:

@@ -64,7 +64,7 @@ def build_graph(
         np.array([0, len(nodes)]),
         rows,
         columns,
-        edge_reals[:, 0],
+        edge_reals[:, 0] + encoding.loop_shift * (rows == columns),
         directed=schema.directed,
         features=features if schema.n_features else None,
         positions=positions if schema.n_dimensions else None,

@@ -9,7 +9,7 @@ from sklearn.base import DensityMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils import atomic, check_number, check_option, map_chunks
-from ..graph import Graph, split_nodes
+from ..graph import Graph, list_samples, split_nodes
 from ..matching import Matching
 from ._alignment import Aligned, Aligner, all_pairs
 from ._base import SupergraphEstimator
@@ -148,9 +148,9 @@ default="auto"
         node_sum, edge_sum = statistics.node_sum[0], statistics.edge_sum[0]
         self.node_probability_ = count[order] / statistics.n_graphs[0]
         self.edge_probability_ = edge_probabilities(statistics, learned.prior)[0]
-        self.edge_weight_mean_ = encoding.edges.means(edge_sum)[..., 0] * (
-            edge_sum[..., 0] > 0
-        )
+        weights = encoding.edges.means(edge_sum)[..., 0]
+        weights = weights + encoding.loop_shift * np.eye(len(order))
+        self.edge_weight_mean_ = weights * (edge_sum[..., 0] > 0)
         features, positions = np.hsplit(
             encoding.nodes.means(node_sum), [schema.n_features]
         )
@@ -260,6 +260,24 @@ default="auto"
         return np.concatenate(
             self._map_aligned(partial(vectorise, self._statistics), X)
         )
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Fit, and transform the training graphs.
+
+        Parameters
+        ----------
+        X : iterable of graphs
+            The training graphs.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of shape (n_graphs, n_features_out)
+            The same as ``fit(X, y).transform(X)``.
+        """
+        samples = list_samples(X)
+        return self.fit(samples, y).transform(samples)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns of `transform`.

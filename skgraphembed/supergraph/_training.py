@@ -68,7 +68,7 @@ class Training:
         if encoding.n_registered:
             self.counted = self.counted._replace(nodes=batch.nodes.copy())
         # Each graph's log-likelihood under its supergraph, learned without it.
-        self.held_out = batch.unstructured()
+        self.held_out = batch.unstructured.copy()
         self._count()
 
     def snapshot(self) -> Self:

@@ -81,10 +81,11 @@ def vectorise(
     columns = column_of[slots[batch.rows], slots[batch.columns]]
     kept = columns >= 0
     values = encoding.edges.values(batch.edges[kept])
+    weight = len(encoding.edges.frequency)
+    values[:, weight] += encoding.loop_shift * (batch.rows == batch.columns)[kept]
     edge_table = np.zeros((n_graphs, pairs.sum(), values.shape[1]))
     edge_table[owner[batch.rows[kept]], columns[kept]] = values
 
-    weight = len(encoding.edges.frequency)
     blocks = (
         present,
         edge_table[..., weight],
