@@ -10,9 +10,6 @@ from ._scaling import Ranges, fit_ranges, is_wide
 from ._start import ordered_axes
 
 CHUNK_CELLS = 2**18
-# The ridge, in total variances per sample. A wide table gets less, since training
-# sees only its reduction and cannot make up for too much.
-SHRINKAGE, WIDE_SHRINKAGE = 5.0, 1.0
 KRYLOV_STEPS = 40
 EXTRA_AXES = 64
 
@@ -25,6 +22,11 @@ class Frame(NamedTuple):
     scaled: Any  # (n_nodes, n_features), float32; dense or CSR
     means: np.ndarray  # (n_classes, n_features), of the scaled nodes
     whitening: np.ndarray  # (n_features, width)
+
+
+def shrinkage(n_samples: float) -> float:
+    """Return how far to distrust what is estimated from so many samples."""
+    return max(5 / n_samples, 0.3 / n_samples**0.5)
 
 
 def fit_frame(
@@ -65,9 +67,11 @@ def fit_frame(
         within = covariance.trace()
     variances, axes = linalg.eigh(covariance, driver="evd")
     variances, axes = np.maximum(variances[::-1], 0), axes[:, ::-1]
+    # A wide table gets less of a ridge: training sees only its reduction, and could not
+    # make up for too much.
+    share = 1 / n_samples if is_wide(vectors) else shrinkage(n_samples)
     # Classes of one graph, or of copies, have no spread but that between them.
-    shrinkage = WIDE_SHRINKAGE if is_wide(vectors) else SHRINKAGE
-    ridge = shrinkage * (within + between / n_samples) / n_samples
+    ridge = share * (within + between / n_samples)
     whitening = axes / np.sqrt(variances + ridge + 1e-6 * variances[0] + 1e-12)
     if is_wide(vectors):
         width = min(len(axes), max(n_components, n_classes + EXTRA_AXES))

@@ -33,7 +33,7 @@ from ._votes import TINY, VOTES
 class SubmersionOutputs(
     ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Estimator
 ):
-    """The half of `SubmersionEmbedder` that uses the model; the other half learns it."""
+    """The half of `SubmersionEmbedder` that uses the fitted model."""
 
     vote: str
     n_jobs: int | None

@@ -8,7 +8,7 @@ from scipy import linalg
 
 from .._utils import progress
 from ._atlas import Atlas
-from ._frame import Frame, fit_frame
+from ._frame import Frame, fit_frame, shrinkage
 from ._levenberg import levenberg_marquardt
 from ._nodes import Nodes
 from ._objective import Objective
@@ -17,7 +17,7 @@ from ._settings import Settings
 from ._solvers import Penalty, Solution, lbfgs
 from ._start import start_maps
 
-PENALTY_UNIT = 1500
+PENALTY_UNIT = 250
 WARM_UP_CLASSES = 16
 WARM_UP_LOSS = 0.5
 
@@ -59,7 +59,7 @@ def train(
     objective = Objective(vectors, labels, weights, log_prior, settings.temperature)
     # The penalty's unit follows the freedom to overfit, so that one `a` suits tables of
     # any shape.
-    freedom = whitening.shape[1] / (n_samples * n_classes)
+    freedom = whitening.shape[1] / n_classes * shrinkage(n_samples)
     penalty = Penalty(
         settings.a * PENALTY_UNIT * freedom * settings.bandwidth**2,
         start if settings.penalty == "init" else np.zeros_like(start),
