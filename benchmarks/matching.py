@@ -31,7 +31,9 @@ from benchmarks.matching_cases import (
     synthetic_pairs,
 )
 from benchmarks.matching_peers import PEERS, run_peer
+from skgraphembed import SubmersionEmbedder
 from skgraphembed.datasets import make_graph_pair
+from skgraphembed.features import DistanceHistogram
 from skgraphembed.matching import match
 
 OURS = ["auto", "graduated", "relaxation", "seriation", "svd", "nearest"]
@@ -52,6 +54,20 @@ def evaluate(method, pairs, options):
 
     return 100 * np.mean(
         [precision_and_recall(find(*pair), truth) for *pair, truth in pairs], axis=0
+    )
+
+
+def evaluate_submersion(pairs):
+    """The paper's method: a class for each undamaged graph, on 10-bin histograms."""
+    histograms = DistanceHistogram(n_bins=10)
+    model = SubmersionEmbedder(features=histograms)
+    model.fit([source for source, *_ in pairs], range(len(pairs)))
+    found = [model.match(*pair[:2], label=k) for k, pair in enumerate(pairs)]
+    return 100 * np.mean(
+        [
+            precision_and_recall(result.index_pairs, truth)[1]
+            for result, (*_, truth) in zip(found, pairs, strict=True)
+        ]
     )
 
 
@@ -84,7 +100,7 @@ def house(options):
 
 
 def study(options):
-    sizes = {50: 1} if options.quick else {50: 6, 100: 2, 150: 2, 200: 2}
+    sizes = {50: 2} if options.quick else {50: 6, 100: 2, 150: 2, 200: 2}
     for figure, damage in enumerate(["deletion", "jitter"]):
         _, axes = plt.subplots(
             2, len(sizes), figsize=(3.2 * len(sizes) + 1.5, 6), sharey=True,
@@ -101,26 +117,29 @@ def study(options):
                     method: [evaluate(method, pairs, options)[1] for pairs in cases]
                     for method in [*OURS, *peers_for(n_nodes)]
                 }
+                if positions:
+                    curves["submersion"] = list(map(evaluate_submersion, cases))
                 print_table(
                     f"{kind}, {n_nodes} nodes, {n_pairs} pairs a point: % right",
                     [damage, *LEVELS],
                     [[method, *curve] for method, curve in curves.items()],
                 )
                 draw(ax, curves)
-                ax.set(title=f"{kind}, n = {n_nodes}", xlabel=damage)
+                ax.set(xlabel=damage)
+                ax.set_title(f"{kind}, n = {n_nodes}", fontsize=10)
             row[0].set_ylabel("% of nodes right")
-        plt.figlegend(*axes[0, 0].get_legend_handles_labels(), loc="outside right")
+        plt.figlegend(*axes[1, 0].get_legend_handles_labels(), loc="outside right")
         plt.savefig(options.plots / f"matching_{damage}.png", dpi=80)
 
 
 def draw(ax, curves):
     for method, curve in curves.items():
-        index = [*OURS, *PEERS].index(method)
+        index = [*OURS, *PEERS, "submersion"].index(method)
         ax.plot(
             LEVELS,
             curve,
             "--" if method in PEERS else "-",
-            color=f"C{index - 1}" if index else "black",
+            color=["black", *plt.cm.tab10.colors, "navy"][index],
             linewidth=1.2 if index else 2.5,
             label=method,
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 
 import numpy as np
@@ -55,38 +55,27 @@ class _PointMatcher:
         self.points = bare._replace(order=np.arange(pair.n), positions=self.clouds.x)
         self.edge_weight = self._edge_novelty()
         self._weigh(pair.initial_noise)
+        self.n_kept = 5 if pair.n * pair.m < 250_000 else 1
+        # Low odds favour a close fit of a part, and high ones a loose fit of the whole.
+        self.strict = self._without_edges("affine", 1.0, -1.0)
         self.similar = self._without_edges("similarity", 2.5, 3.0)
 
     def solve(self) -> tuple[Solution, float]:
         """Return the best map and its evidence, searching harder while in doubt."""
-        pair = self.pair
-        # Low odds favour a close fit of a part, and high ones a loose fit of the whole.
-        strict = self._without_edges("affine", 1.0, -1.0)
-        screened = strict.screen(local_guesses(strict, 0, n_anchors=3))
+        pair, strict = self.pair, self.strict
+        n_anchors = 3 if pair.n < 200 else 12  # Cheap, beside a large polish.
+        screened = strict.screen(local_guesses(strict, 0, n_anchors))
         maps = strict.polish(join([strict.from_flat(), screened.leaders(2)]), 4)
         best = self._refine(maps.leaders(), [1] * 3)
-        count = 10 if pair.n * pair.m < 250_000 else 2
         if self._evidence(best) < _CONVINCING:
-            guesses = join([centered_guesses(strict, 24), local_guesses(strict, 0)])
-            screened = strict.screen(deepcopy(guesses))
-            loose, similar = self._without_edges("affine", 1.0, 2.0), self.similar
-            # Under heavy noise, only the shape of the whole cloud shows the rotation.
-            turned = similar.screen(centered_guesses(similar, 24)).leaders(3 * count)
-            found = [
-                strict.polish(screened.leaders(count), 4).leaders(count // 2),
-                loose.polish(loose.screen(guesses).leaders(count), 4).leaders(count),
-                similar.polish(turned, 6).leaders(count // 2),
-            ]
-            best = self._refine(join([best, *found]), [count] + [count // 2] * 4)
+            best = self._narrow(join([best, *self._more_starts()]), 5)
         if pair.has_edges and self._edges_may_know_better(best):
             best = self._follow_edges(best)
-        for round_ in range(count // 2):
+        for round_ in range(self.n_kept):
             if self._evidence(best) >= _CONVINCING:
                 break
-            before, halves = best, self._halves(best, round_)
-            best = join(
-                [best, self._refine(halves, [count] + [count // 2] * 3)]
-            ).leaders(count // 2)
+            before, regrown = best, self._narrow(self._halves(best, round_), 4)
+            best = join([best, regrown]).leaders(self.n_kept)
             if round_ and best.score[0] < before.score[0] + 0.5:
                 break
         if pair.has_edges or pair.labels.size or pair.features.size:
@@ -94,6 +83,22 @@ class _PointMatcher:
         best = self._refine(best, [1] * 4)
         self._pose(best.assignment[0])
         return Solution.of(self.search, best.assignment[0], 1.0), self._evidence(best)
+
+    def _more_starts(self) -> Iterator[Maps]:
+        """Yield maps from every kind of guess at the registration."""
+        strict, similar, few = self.strict, self.similar, self.n_kept
+        guesses = join([centered_guesses(strict, 24), local_guesses(strict, 0)])
+        screened = strict.screen(deepcopy(guesses)).leaders(2 * few)
+        yield strict.polish(screened, 4).leaders(few)
+        loose = self._without_edges("affine", 1.0, 2.0)
+        yield loose.polish(loose.screen(guesses).leaders(2 * few), 4).leaders(2 * few)
+        # Under heavy noise, only the shape of the whole cloud shows the rotation.
+        turned = similar.screen(centered_guesses(similar, 24)).leaders(6 * few)
+        yield similar.polish(turned, 6).leaders(few)
+
+    def _narrow(self, maps: Maps, n_steps: int) -> Maps:
+        """Refine many maps down to the few that are kept."""
+        return self._refine(maps, [2 * self.n_kept] + [self.n_kept] * (n_steps - 1))
 
     def _weigh(self, noise: Noise) -> None:
         """Set the evidence other than positions."""
