@@ -48,11 +48,10 @@ class NearestMedian(ClassifierMixin, BaseEstimator):
 
 
 class NearestBarycenter(ClassifierMixin, BaseEstimator):
-    """The class whose fused Gromov-Wasserstein barycentre, by POT, is nearest.
+    """The class whose fused Gromov-Wasserstein barycentre, by POT, is nearest."""
 
-    A barycentre gets 10 iterations rather than POT's 100, which is to its advantage
-    in a race.
-    """
+    def __init__(self, max_iter=100):
+        self.max_iter = max_iter
 
     def _parts(self, graph):
         return self.scaler_.transform(graph.positions), graph.adjacency.toarray()
@@ -66,7 +65,9 @@ class NearestBarycenter(ClassifierMixin, BaseEstimator):
             points, structures = zip(*map(self._parts, X[y == label]), strict=True)
             size = round(np.mean([len(p) for p in points]))
             self.centers_.append(
-                fgw_barycenters(size, points, structures, max_iter=10, random_state=0)
+                fgw_barycenters(
+                    size, points, structures, max_iter=self.max_iter, random_state=0
+                )
             )
         return self
 

@@ -163,9 +163,10 @@ def race(title, X, y):
     rows = []
     for name, model in [
         ("SupergraphClassifier", SupergraphClassifier(random_state=0)),
-        ("POT barycentres", NearestBarycenter()),
+        ("POT barycentres, its defaults", NearestBarycenter()),
+        ("POT barycentres, 10 iterations", NearestBarycenter(10)),
     ]:
-        model.fit(X[:: len(X) // 8], y[:: len(X) // 8] * 0).predict(X[:1])
+        model.fit(X[:4], y[:4] * 0).predict(X[:1])
         rows.append([name, *cross_validate(model, X, y, 1)])
     for row in rows:
         row.append(row[2] / rows[0][2])

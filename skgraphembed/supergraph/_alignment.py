@@ -188,11 +188,11 @@ class Aligner:
         if self.encoding.correspondence != "auto":
             return slots, gain, charge, transform
 
-        # A search pays for its map twice over, since it also lines up noise. It has no
-        # chance unless the given map does worse than having no structure at all.
-        price = 2 * gammaln(sizes + 1)
+        # A search pays for its map, and half as much again for the noise that it lines
+        # up. It is tried only if the given map does clearly worse than no structure.
+        price = 1.5 * gammaln(sizes + 1)
         fit = self._as_clutter(problems) + gain - charge
-        suspect = fit < self.batch.unstructured[problems[:, 0]] - price / 4
+        suspect = fit < self.batch.unstructured[problems[:, 0]] - price / 3
         if suspect.any():
             nodes = np.flatnonzero(suspect[problem_of_node])
             found = self._run(problems[suspect], effort, [x[nodes] for x in starts])

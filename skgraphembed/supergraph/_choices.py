@@ -39,7 +39,6 @@ def _pilot_fit(
     state.seed(seeds, seeds)
     state.absorb(others)
     state.realign("polish")
-    state.realign("polish")
     return state.held_out[others]
 
 
@@ -121,8 +120,9 @@ def choose_encoding(
     given = encoding._replace(correspondence="ids", n_fixed=n_fixed, ids=ids)
     fixed = ids is not None or all(graph.n_nodes == n_fixed for graph in graphs)
     if not repeated:
-        # Nothing can be tested, but nodes that could be fixed are given the chance.
-        keep = fixed
+        # Nothing can be tested, so it is kept where a search might lose the classes.
+        shapes = {tuple(np.sort(np.diff(g.adjacency.indptr))) for g in graphs}
+        keep = fixed and (len(shapes) < len(graphs) or bool(encoding.edges.varies[0]))
     else:
         tested = _sample(y, int(np.clip(1e6 // n_fixed**2, 1, 16)), 64, rng)
         keep = _beats_shuffling([graphs[i] for i in tested], y[tested], given, rng)

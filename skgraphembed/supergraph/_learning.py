@@ -116,8 +116,9 @@ def _descend(
             if annealing and iteration:
                 _anneal(trial)
             trial.realign()
-            # New nodes get a chance to attract others before they are judged.
-            trial.realign("polish")
+            # Among many graphs a new node is pruned, unless it attracts others first.
+            if state.statistics.n_graphs.max() >= 12:
+                trial.realign("polish")
         trial.simplify()
         description = trial.describe()
         saving = _length(state, history[-1]) - _length(trial, description)

@@ -82,12 +82,13 @@ def _closeness(statistics: Statistics) -> np.ndarray:
     Self-loops have the last level to themselves.
     """
     nodes = np.arange(statistics.m)
-    count = np.maximum(statistics.node_count, 1)
-    # How often b is a neighbour of a when a occurs, and how often when b does too.
-    onward = statistics.edge_sum[..., 0] / np.maximum(statistics.pair_count, 1)
+    # How often each edge occurs when both of its ends do, and how often each node does.
+    onward = statistics.edge_sum[..., 0].astype(np.float32)
+    onward /= np.maximum(statistics.pair_count, 1, dtype=np.float32)
     onward[:, nodes, nodes] = 0
-    share = count / np.maximum(statistics.n_graphs, 1)[:, None]
-    common = (onward * share[:, None, :]) @ onward
+    share = statistics.node_count / np.maximum(statistics.n_graphs, 1)[:, None]
+    common = (onward * share[:, None, :].astype(np.float32)) @ onward
+    # The odd constants keep simple fractions away from the edges of the levels.
     levels = np.minimum(3.3 * np.sqrt(common) + 0.31, _N_LEVELS - 2).astype(np.intp)
     levels[:, nodes, nodes] = _N_LEVELS - 1
     return levels
@@ -137,8 +138,10 @@ def node_gaussians(
 
 
 def _smoothed_edges(statistics: Statistics, prior: Prior) -> np.ndarray:
-    rate = _rate_table(*_rates(statistics), statistics.m)
-    expected = _expected_edges(rate, prior.closure[_closeness(statistics)])
+    density, loop_rate = _rates(statistics)
+    rate = np.column_stack([density] * (_N_LEVELS - 1) + [loop_rate])
+    first = _N_LEVELS * np.arange(len(rate))[:, None, None]
+    expected = _expected_edges(rate, prior.closure).take(_closeness(statistics) + first)
     hits = statistics.edge_sum[..., 0] + prior.edge_strength * expected
     return hits / (statistics.pair_count + prior.edge_strength)
 

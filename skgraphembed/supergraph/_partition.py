@@ -83,13 +83,14 @@ def _best_number(pairs: Pairs, blank: Training) -> Training:
         else sorted({min(2**k, most) for k in range(5)})
     )
     fewest = clustering or rugged
-    slack = pairs.sizes.mean() * (0.15 if clustering else 0.4 * rugged)
+    size = pairs.sizes.mean()
+    slack = size * (min(size / 200, 0.15) if clustering else 0.4 * rugged)
     fits: list[np.ndarray] = []
     states = []
     for number in numbers:
         state = pairs.merged(pairs.clusters(number))
-        state.realign("polish")
-        state.realign("polish" if rugged else None)
+        for _ in range(2 if fewest or number < 3 else 1):
+            state.realign("polish")
         fit = _held_out_fit(state)
         # A graph that is alone in its cluster cannot be held out of it.
         alone = state.statistics.n_graphs[state.owner[state.members]] == 1

@@ -107,13 +107,14 @@ class Training:
         order = batch.bank.order[spans(batch.offsets, graphs)]
         return batch.offsets[graphs].repeat(batch.sizes[graphs]) + order
 
-    def _count(self) -> None:
+    def _count(self, new_prior: bool = True) -> None:
         """The M-step: sum the statistics, and learn the prior from them."""
         members = self.members
         m = max(self.slots.max(initial=-1) + 1, self.encoding.n_fixed, 1)
         self.statistics = Statistics.stack([self.base], m)
         self._tally(self.statistics, members, self.owner[members], 1.0)
-        self.prior = fit_prior(self.statistics, self.encoding)
+        if new_prior:
+            self.prior = fit_prior(self.statistics, self.encoding)
 
     def _tally(
         self,
@@ -182,7 +183,7 @@ class Training:
             constant += np.diff(np.append(0, change.cumsum())[aligned.offsets])
         counted.totals[graphs, CONSTANT] = constant
 
-    def _grow(self, graphs: np.ndarray) -> None:
+    def _grow(self, graphs: np.ndarray, new_prior: bool = True) -> None:
         """Drop the nodes that nothing lies on, and add the unmatched ones of `graphs`."""
         batch, members, n_models = self.batch, self.members, self.n_models
         nodes, owners = self.nodes_of(members)
@@ -217,7 +218,7 @@ class Training:
             nodes, owners = nodes[unmatched], owners[unmatched]
             slots = alive.sum(axis=1)[owners] + ranks(owners)
             self.slots[nodes] = np.where(slots < capacity[owners], slots, -1)
-        self._count()
+        self._count(new_prior)
 
     def _move(self, targets: np.ndarray) -> None:
         """Renumber the nodes as `Statistics.regroup` does."""
@@ -280,7 +281,7 @@ class Training:
             for outcome in outcomes:
                 self._record(*outcome)
             if outcomes:
-                self._grow(members[chosen])
+                self._grow(members[chosen], new_prior=half == 1)
 
     def simplify(self) -> None:
         """Prune and merge nodes while the description shortens."""
@@ -291,7 +292,7 @@ class Training:
             if (targets == np.arange(targets.shape[1])).all():
                 break
             self._move(targets)
-            self._grow(self.members[:0])
+            self._grow(self.members[:0], new_prior=False)
 
     def describe(self) -> Description:
         """The likelihood, entropy and description length of each supergraph."""
