@@ -9,6 +9,7 @@ before that search: ours on the fold's training graphs, and GraKeL's on the whol
 """
 
 import argparse
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -139,6 +140,7 @@ def main():
     parser.add_argument("--timing", action="store_true", help="speed, not accuracy")
     parser.add_argument("--cache", type=Path, help="where to keep GraKeL's accuracies")
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", ".*not seen in fit")  # rare atoms
     if options.timing:
         print_timings(options.quick)
     else:
