@@ -26,7 +26,7 @@ class Frame(NamedTuple):
 
 def shrinkage(n_samples: float) -> float:
     """Return how far to distrust what is estimated from so many samples."""
-    return max(5 / n_samples, 0.3 / n_samples**0.5)
+    return 0.3 / n_samples**0.5
 
 
 def fit_frame(

@@ -1,6 +1,7 @@
 """The methods of a fitted embedder."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -216,7 +217,7 @@ class SubmersionOutputs(
     def _apply(self, output: Callable[..., Any], samples: Samples) -> list[Any]:
         """Return one of the predictor's outputs for each chunk of the samples."""
         return map_chunks(
-            output.__get__(self._predictor()),
+            partial(output, self._predictor()),
             samples,
             chunk_size=samples.chunk_size,
             n_jobs=self.n_jobs,

@@ -17,7 +17,7 @@ from ._settings import Settings
 from ._solvers import Penalty, Solution, lbfgs
 from ._start import start_maps
 
-PENALTY_UNIT = 250
+PENALTY_UNIT = 200
 WARM_UP_CLASSES = 16
 WARM_UP_LOSS = 0.5
 
@@ -58,8 +58,8 @@ def train(
     log_prior = np.log(np.maximum(prior, 1e-30))
     objective = Objective(vectors, labels, weights, log_prior, settings.temperature)
     # The penalty's unit follows the freedom to overfit, so that one `a` suits tables of
-    # any shape.
-    freedom = whitening.shape[1] / n_classes * shrinkage(n_samples)
+    # any shape. It is capped, or tiny data sets could not leave the start at all.
+    freedom = min(whitening.shape[1] / n_classes * shrinkage(n_samples), 1)
     penalty = Penalty(
         settings.a * PENALTY_UNIT * freedom * settings.bandwidth**2,
         start if settings.penalty == "init" else np.zeros_like(start),
