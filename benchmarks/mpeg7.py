@@ -1,8 +1,8 @@
 """Shape classification and retrieval on MPEG-7 CE-Shape-1 B.
 
 Each split trains on 10 shapes of each class and tests on the other 10. Every step has
-its default settings. These were developed inside the training half of one further
-split, and the last column scores the half of that split which development never saw.
+its default settings. Those of the features were chosen inside the training half of one
+further split, and the last column scores the other half of that split.
 """
 
 import argparse
@@ -174,7 +174,7 @@ def main():
             rows.append([title, mean, target, seconds, unseen])
     print_table(
         f"MPEG-7: % right, mean and standard deviation over {args.splits} splits",
-        ["method", "%", "target", "CPU s a split", "unseen half"],
+        ["method", "%", "target", "CPU s a split", "held-out half"],
         rows + [[*row, "", "", ""] for row in PAPER],
     )
     if "bullseye" in args.only:
