@@ -60,7 +60,7 @@ def evaluate(method, pairs, options):
 def evaluate_submersion(pairs):
     """The paper's method: a class for each undamaged graph, on 10-bin histograms."""
     histograms = DistanceHistogram(n_bins=10)
-    model = SubmersionEmbedder(features=histograms)
+    model = SubmersionEmbedder(features=histograms, random_state=0)
     model.fit([source for source, *_ in pairs], range(len(pairs)))
     found = [model.match(*pair[:2], label=k) for k, pair in enumerate(pairs)]
     return 100 * np.mean(
