@@ -64,8 +64,8 @@ class Atlas(NamedTuple):
         log_densities = interpolate(positions, self.origins, self.tables)
         best = log_densities.max(axis=0)
         prior = self.prior[:, None]
-        tempered = np.exp((log_densities - best) / self.temperature)
-        tempered *= prior ** (1 / self.temperature)
+        logits = log_densities + np.log(np.maximum(prior, 1e-300))
+        tempered = np.exp((logits - logits.max(axis=0)) / self.temperature)
         # Clipping hides how far off a node is, so that is put back here.
         far = np.sqrt(self.ranges.share_far(vectors))
         best += far * (self.least_log_density - best)

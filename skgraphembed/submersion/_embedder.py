@@ -48,7 +48,8 @@ class SubmersionEmbedder(SubmersionOutputs):
         The dimension of the embedding, which may exceed that of the node vectors.
         "auto" is 20, or up to 128 where that many directions separate the classes.
     a : float, default=0.01
-        The strength of the penalty, in a unit that follows the shape of the data.
+        The strength of the penalty. The unit of the squared penalties follows the
+        shape of the data.
     penalty : {"init", "l2", "l1"}, default="init"
         The squared distance of the maps from their start; their squared norm; or the
         sum of their absolute values, which makes `submersions_` sparse.
@@ -274,7 +275,7 @@ class SubmersionEmbedder(SubmersionOutputs):
         else:
             if reset:
                 for name in ("n_features_in_", "feature_names_in_"):
-                    vars(self).pop(name, None)
+                    self.__dict__.pop(name, None)
                 graphs, self.schema_, self.features_ = fit_features(
                     self.features, samples.items, y
                 )

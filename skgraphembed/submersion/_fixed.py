@@ -1,7 +1,8 @@
 """Graphs over one set of nodes, such as connectivity matrices."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 from scipy import linalg
@@ -38,6 +39,10 @@ class FixedNodeFeatures(GraphTransformer):
     coef_: np.ndarray
     neighborhoods_: NeighborhoodFeatures
     schema_: Schema
+
+    def __sklearn_clone__(self) -> Self:
+        """Stay fitted, since only `choose_fixed_nodes` can make another."""
+        return copy(self)
 
     def _transform(self, samples: list[Graph]) -> Iterator[Graph]:
         for graph in self.neighborhoods_._transform(samples):

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import validate_data
 
 from .._utils import map_chunks
 from ..features import DistanceHistogram, NeighborhoodFeatures
-from ..graph import Graph, Schema, list_samples, object_array, pack, read_graphs
+from ..graph import Dense, Graph, Schema, list_samples, object_array, pack, read_graphs
 from ._fixed import choose_fixed_nodes
 from ._nodes import PILOT_NODES, fair_quota, node_correlation, spread_nodes
 
@@ -102,6 +103,7 @@ def read_samples(estimator: Any, X: Any) -> Samples:
 
 def fit_features(features: Any, X: Any, y: Any) -> tuple[list[Graph], Schema, Any]:
     """Read the training graphs, and fit the step that describes their nodes."""
+    dense: Dense
     if isinstance(features, str):
         dense = "auto" if features == "auto" else "features"
     else:
@@ -128,11 +130,11 @@ def fit_features(features: Any, X: Any, y: Any) -> tuple[list[Graph], Schema, An
 
 def _choose_features(schema: Schema) -> Any:
     """Pick the node transformer that uses all that the graphs carry."""
-    if schema.has_edges or schema.label_categories:
-        return NeighborhoodFeatures()
-    if schema.n_dimensions:
-        return DistanceHistogram(append=True)
-    return "passthrough" if schema.n_features else NeighborhoodFeatures()
+    if schema.n_dimensions and not schema.has_edges:
+        return make_pipeline(DistanceHistogram(append=True), NeighborhoodFeatures())
+    if schema.n_features and not (schema.has_edges or schema.label_categories):
+        return "passthrough"
+    return NeighborhoodFeatures()
 
 
 def describe(graphs: list[Graph], features: Any, schema: Schema) -> Batch:

@@ -142,7 +142,9 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
         votes = np.zeros_like(proba)
         np.add.at(votes, (np.arange(len(votes))[:, None], self._labels[indices]), 1)
         # A graph without nodes is embedded at zero, where its neighbours mean nothing.
-        return np.where(queries.any(axis=1)[:, None], votes / indices.shape[1], proba)
+        return np.where(
+            np.any(queries, axis=1, keepdims=True), votes / indices.shape[1], proba
+        )
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the commonest class among each query's neighbours.
@@ -230,11 +232,8 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
                 near == own[rows, None], np.inf, apart
             )
             indices[rows, ranks, :count] = near
-        distances, indices = (
-            distances.reshape(n_queries, -1),
-            indices.reshape(n_queries, -1),
-        )
-        order = np.argsort(distances.round(9), axis=1, kind="stable")[:, :k]
-        return np.take_along_axis(distances, order, 1), np.take_along_axis(
-            indices, order, 1
+        flat = distances.reshape(n_queries, -1), indices.reshape(n_queries, -1)
+        order = np.argsort(flat[0].round(9), axis=1, kind="stable")[:, :k]
+        return np.take_along_axis(flat[0], order, 1), np.take_along_axis(
+            flat[1], order, 1
         )

@@ -26,6 +26,8 @@ def smooth(bins: np.ndarray) -> np.ndarray:
     kernel[KERNEL_RADIUS + 1 :] = 0
     # One matrix product outruns a filter at these lengths.
     matrix = toeplitz(kernel.astype(bins.dtype))
+    # What lies beyond a table neither adds density nor has any.
+    matrix[[0, 1, -2, -1]] = matrix[:, [0, 1, -2, -1]] = 0
     return (bins.reshape(-1, n_points) @ matrix).reshape(bins.shape)
 
 

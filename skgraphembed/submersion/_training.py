@@ -60,8 +60,9 @@ def train(
     # The penalty's unit follows the freedom to overfit, so that one `a` suits tables of
     # any shape. It is capped, or tiny data sets could not leave the start at all.
     freedom = min(whitening.shape[1] / n_classes * shrinkage(n_samples), 1)
+    unit = PENALTY_UNIT * freedom * settings.bandwidth**2
     penalty = Penalty(
-        settings.a * PENALTY_UNIT * freedom * settings.bandwidth**2,
+        settings.a * (1 if settings.penalty == "l1" else unit),
         start if settings.penalty == "init" else np.zeros_like(start),
         settings.penalty == "l1",
     )

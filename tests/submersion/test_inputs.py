@@ -38,6 +38,13 @@ def test_auto_uses_positions_only_through_distances():
     assert_allclose(model.predict_proba(moved), proba, atol=1e-6)
 
 
+def test_auto_sees_the_size_of_a_point_set():
+    X, _ = point_sets(0)
+    graphs = [Graph(positions=scale * points) for points in X[::2] for scale in (1, 3)]
+    model = SubmersionEmbedder().fit(graphs[:12], [0, 1] * 6)
+    assert model.score(graphs[12:], [0, 1] * 4) == 1
+
+
 def test_a_node_transformer_says_what_dense_arrays_are():
     features = make_pipeline(ProximityGraph(), DistanceHistogram())
     model = SubmersionEmbedder(features=features).fit(*point_sets(0))
@@ -79,6 +86,8 @@ def shuffled(matrices, *, named):
 def test_auto_tells_which_fixed_nodes_are_linked():
     model = SubmersionEmbedder().fit(*connectomes(40, 0))
     assert model.score(*connectomes(40, 1)) > 0.9
+    again = SubmersionEmbedder(features=model.features_).fit(*connectomes(40, 2))
+    assert again.score(*connectomes(40, 1)) > 0.9
     with pytest.raises(ValueError, match=r"has 5 nodes.*same 12"):
         model.predict([np.eye(5)])
 

@@ -69,7 +69,7 @@ def test_l2_shrinks_the_maps():
 
 @pytest.mark.parametrize("solver", ["lbfgs", "lm"])
 def test_l1_gives_exact_zeros_to_noise_columns(solver):
-    model = SubmersionEmbedder(3, a=0.05, penalty="l1", solver=solver, max_iter=30)
+    model = SubmersionEmbedder(3, a=0.2, penalty="l1", solver=solver, max_iter=30)
     zeros = model.fit(*clouds(600, 12, apart=3)).submersions_ == 0
     assert zeros[..., 3:].mean() > 0.7
     assert model.score(*clouds(600, 12, apart=3, seed=1)) > 0.9
@@ -173,10 +173,7 @@ def word_counts(n, width=3000, seed=0):
 @pytest.mark.parametrize("penalty", ["init", "l1"])
 def test_wide_sparse_tables_fit_as_well_as_a_ridge(penalty):
     (X, y), test = word_counts(450), word_counts(450, seed=1)
-    a = 0.01 if penalty == "init" else 1e-6
-    model = SubmersionEmbedder(a=a, n_components=3, penalty=penalty, max_iter=10).fit(
-        X, y
-    )
+    model = SubmersionEmbedder(3, a=1e-4, penalty=penalty, max_iter=10).fit(X, y)
     assert model.submersions_.shape == (3, 3, 3000)
     assert model.score(*test) > RidgeClassifier().fit(X, y).score(*test) - 0.04
 
