@@ -139,8 +139,8 @@ class SupergraphEstimator(Estimator):
     def _warn_unless_converged(self, mixtures: Iterable[Learned]) -> None:
         if self.max_iter and not all(learned.converged for learned in mixtures):
             warnings.warn(
-                f"The description length was still falling after max_iter={self.max_iter} "
-                "iterations. Raise max_iter or tol.",
+                "The description length was still falling after "
+                f"max_iter={self.max_iter} iterations. Raise max_iter or tol.",
                 ConvergenceWarning,
                 stacklevel=2,
             )
@@ -167,7 +167,7 @@ class SupergraphEstimator(Estimator):
         return graphs, sources
 
     def _part(self, kind: type[Part], **parameters: Any) -> Part:
-        """An estimator with the same parameters and encoding, to hold part of the fit."""
+        """An estimator with these parameters and encoding, to hold part of the fit."""
         shared = {
             name: getattr(self, name) for name in SupergraphEstimator().get_params()
         }

@@ -42,7 +42,7 @@ class Calibration(NamedTuple):
         """The number of graphs of each class."""
         return self.moments[0, :, 0]
 
-    def count(self, summaries: np.ndarray, y: np.ndarray) -> Self:
+    def add(self, summaries: np.ndarray, y: np.ndarray) -> Self:
         """Take in the sizes and densities of more graphs."""
         member = y == np.arange(len(self.biases))[:, None]
         return self._replace(
@@ -53,10 +53,10 @@ class Calibration(NamedTuple):
     def evidence(
         self, log_likelihoods: np.ndarray, summaries: np.ndarray
     ) -> np.ndarray:
-        """What speaks for each class, of shape (n_graphs, n_classes, 4).
+        """The case for each class, of shape (n_graphs, n_classes, 4).
 
-        That is its log-likelihood less the best; the same, compressed, since a few bad
-        alignments make huge gaps; and Student densities of the size and the density.
+        That is its log-likelihood less the best; the same, compressed, since a few
+        bad alignments make huge gaps; and Student densities of size and density.
         """
         count, first, second = self.moments
         mean = first / np.maximum(count, 1)
@@ -71,7 +71,7 @@ class Calibration(NamedTuple):
     def learn(
         self, log_likelihoods: np.ndarray, summaries: np.ndarray, y: np.ndarray
     ) -> Self:
-        """Fit to graphs that the models have not seen, and average with earlier fits."""
+        """Fit to graphs that the models have not seen; average with earlier fits."""
         from scipy.optimize import minimize
 
         classes, y, counts = np.unique(y, return_inverse=True, return_counts=True)
@@ -121,7 +121,7 @@ class Calibration(NamedTuple):
         evidence = (self.evidence(log_likelihoods, summaries) * self.weights).sum(
             axis=2
         )
-        # A graph without nodes is told by the others of its kind, or else by the priors.
+        # A graph without nodes is told by others of its kind, or else by the priors.
         empty = self.n_empty + self.class_count / self.class_count.sum()
         counts = np.where(summaries[:, :1] == 0, empty, self.class_count)
         with np.errstate(divide="ignore"):

@@ -63,7 +63,7 @@ def _choose_registration(
 def _names(
     graphs: Sequence[Graph], correspondence: str
 ) -> tuple[int, tuple[Hashable, ...] | None]:
-    """How many nodes the given correspondence has, and their ids unless it is by index."""
+    """The number of nodes in the given correspondence, and any ids of theirs."""
     if correspondence != "index" and any(graph.node_ids for graph in graphs):
         counts = Counter(name for graph in graphs for name in node_ids(graph))
         shared = len(graphs) == 1 or len(counts) <= 0.75 * counts.total()
@@ -101,7 +101,7 @@ def choose_encoding(
     options: Options,
     rng: np.random.Generator,
 ) -> Encoding:
-    """Fit the encoding that all classes share. `y` has the class index of each graph."""
+    """Fit the encoding that all classes share; `y` has each graph's class index."""
     encoding = Encoding.fit(graphs, schema, registration.replace("auto", "none"))
     n_fixed, ids = _names(graphs, correspondence)
     if correspondence in ("index", "ids"):

@@ -18,16 +18,14 @@ from .._utils import atomic, check_number, check_target, map_chunks
 from ..graph import Graph, list_samples
 from ._base import SupergraphEstimator, generator
 from ._calibration import Calibration, summarise
-from ._encoding import Encoding, ranks
-from ._learning import Learned, extend, initialise, refine
+from ._classes import begin, by_class, finish, held_out
 from ._mixture import SupergraphMixture
 from ._model import Prior
 from ._scoring import Scorer
 from ._statistics import Statistics
-from ._training import Options, Training
 
-# About this many graphs calibrate a fit, and this many of them test the shortlist.
-_N_CALIBRATING, _N_UNABRIDGED = 450, 96
+# So many of the calibrating graphs are aligned to everything, to test the shortlist.
+_N_UNABRIDGED = 96
 
 
 class SupergraphClassifier(
@@ -106,6 +104,9 @@ class SupergraphClassifier(
     >>> model.predict([nx.star_graph(6), nx.cycle_graph(6)]).tolist()
     ['star', 'ring']
     """
+
+    classes_: np.ndarray
+    n_candidates_: Any
 
     def __init__(
         self,
@@ -221,7 +222,7 @@ class SupergraphClassifier(
         order = rng.permutation(len(y))
         graphs, y = [graphs[i] for i in order], y[order]
         models = self._models()
-        held = _held_out(y, np.isin(np.arange(len(self.classes_)), list(models)))
+        held = held_out(y, np.isin(np.arange(len(self.classes_)), list(models)))
         members = {int(c): np.flatnonzero(y == c) for c in np.unique(y)}
         if len(members) >= effective_n_jobs(self.n_jobs):
             options = options._replace(n_jobs=1)
@@ -237,17 +238,17 @@ class SupergraphClassifier(
             )
         ]
         states = self._for_each_class(
-            _begin, tasks, self._encoding, options, label="Growing"
+            begin, tasks, self._encoding, options, label="Growing"
         )
         for c, state in zip(members, states, strict=True):
             models.setdefault(c, (state.statistics, state.prior))
 
         summaries = summarise(graphs)
-        self._calibration = self._calibration.count(summaries[~held], y[~held])
+        self._calibration = self._calibration.add(summaries[~held], y[~held])
         self._calibrate([graphs[i] for i in np.flatnonzero(held)], y[held], models)
-        self._calibration = self._calibration.count(summaries[held], y[held])
+        self._calibration = self._calibration.add(summaries[held], y[held])
 
-        learned = self._for_each_class(_finish, states, label="Refining")
+        learned = self._for_each_class(finish, states, label="Refining")
         self._warn_unless_converged(learned)
         self.mixtures_ = self.mixtures_.copy()
         for c, mixture in zip(members, learned, strict=True):
@@ -305,7 +306,7 @@ class SupergraphClassifier(
         if rest := graphs[len(tested) :]:
             parts.append(scorer.components(rest, self.n_candidates_, self.n_jobs))
         scores = scorer.mixtures(np.concatenate(parts))
-        scores = _by_class(scores, sorted(models), len(self.classes_))
+        scores = by_class(scores, sorted(models), len(self.classes_))
         self._calibration = self._calibration.learn(scores, summarise(graphs), y)
 
     def _class_weights(self, counts: np.ndarray) -> np.ndarray:
@@ -329,7 +330,7 @@ class SupergraphClassifier(
         models = self._models()
         scorer = Scorer.of(list(models.values()), self._encoding)
         components = scorer.components(graphs, n_candidates, self.n_jobs, self.verbose)
-        return _by_class(scorer.mixtures(components), list(models), len(self.classes_))
+        return by_class(scorer.mixtures(components), list(models), len(self.classes_))
 
     def transform(self, X: Any) -> np.ndarray:
         """Compute each graph's log-likelihood under each class, with none skipped.
@@ -452,36 +453,3 @@ class SupergraphClassifier(
         owners = np.concatenate([[c] * mixture.n_components_ for c, mixture in chosen])
         graphs, drawn = self._sample_from(parts, weights, n_samples, random_state)
         return graphs, self.classes_[owners[drawn]]
-
-
-def _by_class(scores: np.ndarray, classes: list[int], n_classes: int) -> np.ndarray:
-    """Widen the `scores` of some `classes`; one without a model ties with the worst."""
-    table = scores.min(axis=1, keepdims=True).repeat(n_classes, axis=1)
-    table[:, classes] = scores
-    return table
-
-
-def _held_out(y: np.ndarray, has_model: np.ndarray) -> np.ndarray:
-    """Which graphs are scored before they are learned from."""
-    counts = np.bincount(y, minlength=len(has_model))
-    spare = np.where(has_model, counts, (counts + 2) // 4 * (counts >= 6))
-    if np.count_nonzero(spare) < 2:
-        return np.zeros(len(y), dtype=bool)
-    return (
-        ranks(y)
-        < np.minimum(spare, max(_N_CALIBRATING // np.count_nonzero(spare), 2))[y]
-    )
-
-
-def _begin(tasks: list[Any], encoding: Encoding, options: Options) -> Training:
-    """Start a class on its graphs that are not held out, unless it has a model."""
-    ((graphs, held, base, rng),) = tasks
-    state = Training(encoding.encode(graphs), encoding, options, rng, base)
-    return initialise(state, np.flatnonzero(~held)) if base is None else state
-
-
-def _finish(states: list[Training]) -> Learned:
-    """Add the rest of a class's graphs, and run EM."""
-    state = states[0].snapshot()
-    extend(state, np.flatnonzero(state.owner < 0))
-    return refine(state)

@@ -37,7 +37,7 @@ def prior_strength(agreement: np.ndarray, chance: np.ndarray) -> np.ndarray:
 def agreement(
     hits: np.ndarray, trials: np.ndarray, rate: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The covariance and the variance of repeated Bernoulli draws, times their count."""
+    """The covariance and variance of repeated Bernoulli draws, times their count."""
     excess = hits - trials * rate
     own = hits * (1 - 2 * rate) + trials * rate**2
     weight = 1 / np.maximum(trials, 1)

@@ -178,9 +178,7 @@ class Encoding(NamedTuple):
             edges,
             directed=directed,
             positions=nodes[:, self.registered[0]] if d else None,
-            attributes=np.hstack(
-                [nodes[:, : self.nodes.parts[1].stop], loops.any(axis=1)[:, None]]
-            ),
+            attributes=np.hstack([nodes[:, : self.nodes.parts[1].stop], loops[:, :1]]),
         )
         edge_offsets = np.searchsorted(rows, packed.offsets)
         keys = self._keys(graphs, np.arange(len(nodes)) - packed.offsets[owner])

@@ -46,7 +46,7 @@ def reassign(state: Training) -> bool:
     if state.n_models == 1:
         return False
     aligned = state.solve(all_pairs(graphs, state.n_models)[~own.ravel()])
-    # The others in its supergraph have adapted to a graph, most where maps are in doubt.
+    # A graph's companions have adapted to it, most of all where maps are in doubt.
     flattery = 0.15 * state.is_rugged * state.batch.sizes[graphs]
     scores = own * (state.held_out[graphs] - flattery)
     scores[~own] = aligned.log_likelihood
@@ -63,7 +63,7 @@ def reassign(state: Training) -> bool:
 
 
 def _as_good(fit: np.ndarray, best: np.ndarray, slack: float) -> bool:
-    """Whether a mean log-likelihood is within `slack` and a standard error of the best."""
+    """Whether a mean is within `slack` and a standard error of the best."""
     shortfall = best - fit
     return bool(shortfall.mean() <= slack + shortfall.std() / np.sqrt(len(fit)))
 
@@ -97,7 +97,9 @@ def _best_number(pairs: Pairs, blank: Training) -> Training:
         fits.append(np.where(alone, fits[-1], fit) if fits else fit)
         states.append(state)
         best = max(fits, key=np.sum)
-        good = [k for k, fit in enumerate(fits) if _as_good(fit, best, slack)]
+        # Beside large differences between clusters, small ones within them are noise.
+        minor = clustering * 0.04 * (best - fits[0]).mean()
+        good = [k for k, fit in enumerate(fits) if _as_good(fit, best, slack + minor)]
         chosen = good[0 if fewest else -1]
         if len(fits) - chosen > 1 + fewest + clustering:
             break

@@ -85,7 +85,7 @@ def build_graph(
 
 
 def node_names(encoding: Encoding, m: int) -> list[Any]:
-    """The caller's ids for the nodes that have one, and unused integers for the rest."""
+    """The caller's ids for the nodes that have one, and spare integers otherwise."""
     names = list(encoding.ids or ())
     taken = set(names)
     spare = [index for index in range(len(names), m + len(names)) if index not in taken]
@@ -93,7 +93,7 @@ def node_names(encoding: Encoding, m: int) -> list[Any]:
 
 
 def _is_connected(adjacency: np.ndarray) -> bool:
-    """Whether there is a node, from which all others are reached, ignoring direction."""
+    """Whether there are nodes, and all in one piece; scipy's overhead is too high."""
     linked = adjacency | adjacency.T
     reached = frontier = np.arange(len(linked)) == 0
     while frontier.any():
@@ -116,7 +116,7 @@ def _gibbs(
     drawn afresh, and the change is kept unless it disconnects the present nodes.
     """
 
-    def set_edge(a: int, b: int, value: bool) -> None:
+    def set_edge(a: Any, b: Any, value: Any) -> None:
         adjacency[a, b] = value
         if not directed:
             adjacency[b, a] = value

@@ -87,7 +87,7 @@ class Scorer(NamedTuple):
         return np.logaddexp.reduceat(components, self.offsets[:-1], axis=1)
 
     def candidates_needed(self, graphs: Sequence[Graph], components: np.ndarray) -> int:
-        """How deep in the order of the bounds the best of any graph's `components` is."""
+        """The worst place of a graph's best component, in the order of the bounds."""
         bounds = self._bounds(self.encoding.encode(graphs))
         best = bounds[components.argmax(axis=1), np.arange(len(graphs))]
         return int((bounds >= best).sum(axis=0).max())

@@ -74,11 +74,10 @@ class Statistics(NamedTuple):
 
     def select(self, model: int, nodes: np.ndarray) -> "Statistics":
         """A copy of some `nodes` of one `model`."""
-        pairs = np.ix_([model], nodes, nodes)
-        node_sum = self.node_sum[np.ix_([model], nodes)]
-        return Statistics(
-            self.totals[[model]], node_sum, self.pair_count[pairs], self.edge_sum[pairs]
-        )
+        totals, node_sum, pair_count, edge_sum = self.take(np.array([model]))
+        pairs = slice(None), *np.ix_(nodes, nodes)
+        parts = totals, node_sum[:, nodes], pair_count[pairs], edge_sum[pairs]
+        return Statistics(*map(np.ascontiguousarray, parts))
 
     def regroup(self, targets: np.ndarray) -> "Statistics":
         """Move node a of model k to ``targets[k, a]``, or drop it if that is -1.

@@ -184,14 +184,13 @@ class Training:
         counted.totals[graphs, CONSTANT] = constant
 
     def _grow(self, graphs: np.ndarray, new_prior: bool = True) -> None:
-        """Drop the nodes that nothing lies on, and add the unmatched ones of `graphs`."""
+        """Drop the nodes that nothing lies on, and add those that `graphs` lack."""
         batch, members, n_models = self.batch, self.members, self.n_models
         nodes, owners = self.nodes_of(members)
         m = max(self.statistics.m, self.base.m)
-        count = np.bincount(
-            owners * (m + 1) + self.slots[nodes] + 1, minlength=n_models * (m + 1)
-        )
-        count = count.reshape(n_models, m + 1)[:, 1:] * 1.0
+        cells = owners * (m + 1) + self.slots[nodes] + 1
+        hits = np.bincount(cells, minlength=n_models * (m + 1))
+        count = hits.reshape(n_models, m + 1)[:, 1:].astype(float)
         count[:, : self.base.m] += self.base.node_count
         alive = (count > 0) | (np.arange(m) < self.encoding.n_fixed)
         self._move(np.where(alive, alive.cumsum(axis=1) - 1, -1))

@@ -1,0 +1,104 @@
+"""The statistics and the likelihood, against enumeration and plain formulas."""
+
+from itertools import product
+
+import networkx as nx
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import factorial
+
+from skgraphembed import Graph, Supergraph
+from skgraphembed.supergraph._alignment import Aligner, all_pairs
+from skgraphembed.supergraph._encoding import CONSTANT
+from skgraphembed.supergraph._entropy import entropy
+from skgraphembed.supergraph._model import estimate, log_likelihood
+from skgraphembed.supergraph._statistics import Statistics, tally
+from tests.supergraph.planted import attributed, copies
+
+
+def aligner(model, graphs):
+    encoding = model._encoding
+    estimated = estimate(model._statistics, model._prior, encoding)
+    return Aligner(encoding.encode(graphs), estimated, encoding)
+
+
+def every_map(n, m):
+    return [
+        f
+        for f in product(range(-1, m), repeat=n)
+        if len({a for a in f if a >= 0}) == sum(a >= 0 for a in f)
+    ]
+
+
+def scores_of_every_map(model, graph):
+    maps = every_map(graph.n_nodes, len(model.node_probability_))
+    problems = np.zeros((len(maps), 2), dtype=int)
+    start = np.array(maps, dtype=int).ravel()
+    return aligner(model, [graph]).align(problems, "score", start).log_likelihood
+
+
+def test_the_likelihood_sums_to_one_over_all_graphs_and_alignments():
+    training = [nx.path_graph(2)] * 12 + [nx.empty_graph(2), nx.empty_graph(1)] * 3
+    model = Supergraph(correspondence="search", random_state=0).fit(training)
+    total = 0.0
+    for n in range(4):
+        for edges in product([0, 1], repeat=n * (n - 1) // 2):
+            adjacency = np.zeros((n, n))
+            adjacency[np.triu_indices(n, 1)] = edges
+            graph = Graph(adjacency + adjacency.T)
+            total += np.exp(scores_of_every_map(model, graph)).sum()
+    # The rest is graphs with self-loops or with more nodes.
+    assert 0.97 < total < 1
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_score_is_that_of_the_best_alignment(directed):
+    graphs = [nx.gnp_random_graph(4, 0.5, seed, directed) for seed in range(9)]
+    model = Supergraph(correspondence="search", random_state=0).fit(graphs[:6])
+    for graph in graphs[6:]:
+        graph = Graph(nx.to_numpy_array(graph), directed=directed)
+        best = scores_of_every_map(model, graph).max()
+        assert model.score_samples([graph])[0] == pytest.approx(best, abs=1e-4)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_statistics_give_the_likelihood_that_the_engine_does(directed):
+    graphs = list(attributed(8, directed=directed))
+    model = Supergraph(registration="none", correspondence="search").fit(graphs[:5])
+    solver, every = aligner(model, graphs), np.arange(8)
+    aligned = solver.align(all_pairs(every, 1), "polish")
+    statistics = Statistics.zeros(model._encoding, 1, model._statistics.m)
+    tally(statistics, solver.batch, aligned.slots, every, 0 * every, directed)
+    statistics.totals[0, CONSTANT] -= 8 * np.log(factorial(6))
+    from_sums = log_likelihood(statistics, solver.model, directed)
+    assert_allclose(from_sums, aligned.log_likelihood.mean(), atol=1e-2)
+
+    tally(statistics, solver.batch, aligned.slots, every, 0 * every, directed, -1.0)
+    for part in statistics[1:]:
+        assert_allclose(part, 0, atol=1e-9)
+
+
+def test_edge_counts_are_divided_by_how_often_both_ends_occurred():
+    graphs = [nx.Graph(["ab", "bc"])] * 10 + [nx.Graph(["ab"])] * 30
+    model = Supergraph(correspondence="ids").fit(graphs)
+    assert_allclose(model.node_probability_, [1, 1, 0.25])
+    assert model.edge_probability_[1, 2] > 0.95
+    assert model.edge_probability_[0, 2] < 0.05
+
+
+def test_a_bigger_denser_model_does_not_win_by_its_size():
+    small, big = copies(nx.cycle_graph(6), 5), copies(nx.complete_graph(9), 5)
+    own, other = (Supergraph().fit(X).score(small) for X in (small, big))
+    assert own > other + 10
+
+
+def test_entropies_follow_their_formulas():
+    graph = nx.lollipop_graph(4, 3)
+    values = np.linalg.eigvalsh(nx.normalized_laplacian_matrix(graph).toarray())[1:] / 2
+    adjacency = np.pad(nx.to_numpy_array(graph), (0, 1))  # with an isolated node
+    blurred = (0.1 + 0.8 * adjacency)[None]
+    assert_allclose(entropy(blurred, "exact"), -(values * np.log(values)).sum())
+    assert_allclose(entropy(blurred, "quadratic"), (values * (1 - values)).sum())
+    squares = sum(degree**2 for _, degree in graph.degree)
+    assert_allclose(entropy(adjacency[None], "degree"), squares)
