@@ -12,6 +12,15 @@ _MARKERS = "os^Dv<>P"
 _MAX_LEGEND_ENTRIES = 20
 
 
+def _legend(ax: Any, handles: list[Any], names: Any) -> None:
+    if 1 < len(handles) <= _MAX_LEGEND_ENTRIES:
+        # Names are set afterwards, or those that start with "_" would be dropped.
+        blanks = [""] * len(handles)
+        legend = ax.legend(handles, blanks, loc="center left", bbox_to_anchor=(1, 0.5))
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set_text(literal(name))
+
+
 def plot_embedding(embedding: Any, y: Any = None, *, ax: Any = None) -> Any:
     """Scatter the rows of an embedding, coloured by class.
 
@@ -55,9 +64,7 @@ def plot_embedding(embedding: Any, y: Any = None, *, ax: Any = None) -> Any:
         )
         for i, label in enumerate(classes)
     ]
-    if 1 < len(classes) <= _MAX_LEGEND_ENTRIES:
-        names = list(map(literal, classes))
-        ax.legend(groups, names, loc="center left", bbox_to_anchor=(1, 0.5))
+    _legend(ax, groups, classes)
     name = "principal component" if embedding.shape[1] > 2 else "component"
     ax.set(xlabel=f"{name} 1", ylabel=f"{name} 2")
     return ax
@@ -106,9 +113,7 @@ SupergraphClassifier
 
     ax = axes(ax)
     lines = [ax.plot(history[quantity], marker=".")[0] for history in histories]
-    if 1 < len(lines) <= _MAX_LEGEND_ENTRIES:
-        names = getattr(estimator, "classes_", range(len(lines)))
-        ax.legend(lines, list(map(literal, names)))
+    _legend(ax, lines, getattr(estimator, "classes_", range(len(lines))))
     ax.xaxis.get_major_locator().set_params(integer=True)
     ax.set(xlabel="iteration", ylabel=quantity.replace("_", " "))
     return ax

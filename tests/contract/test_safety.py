@@ -131,7 +131,7 @@ def test_the_package_runs_where_nothing_can_be_cached(tmp_path):
 @pytest.mark.filterwarnings("ignore:Sending large graph")
 def test_a_dask_cluster_gives_the_same_results():
     distributed = pytest.importorskip("distributed")
-    X, y = make_graph_classes(120, n_classes=2, n_nodes=20, random_state=0)
+    X, y = make_graph_classes(120, n_classes=2, n_nodes=30, random_state=0)
 
     def results():
         grid = {"a": [0.01, 100]}
