@@ -71,30 +71,34 @@ def batches(quick):
 
 
 def iteration(quick):
-    """Time fits of two lengths. Classes overlap, so that no node's work is skipped."""
+    """Time fits of two lengths.
+
+    Nodes that are surely right are skipped, so overlapping classes are the worst case.
+    """
     rng, n = np.random.default_rng(0), 10_000 if quick else 60_000
-    y = np.arange(n) % 10
-    X = (rng.standard_normal((n, 300)) + 2.5 * np.eye(10, 300)[y]).astype(np.float32)
+    y, noise = np.arange(n) % 10, rng.standard_normal((n, 300), dtype=np.float32)
+    X, apart = (noise + gap * np.eye(10, 300, dtype=np.float32)[y] for gap in (2.5, 5))
     maps = rng.standard_normal((300, 200), dtype=np.float32)
 
-    def seconds_each(n_iter, repeat):
+    def seconds_each(X, n_iter, repeat):
         models = (SubmersionEmbedder(20, max_iter=k, tol=0) for k in (2, 2 + n_iter))
         short, long = (timed(model.fit, X, y, repeat=repeat)[1] for model in models)
         return (long - short) / n_iter
 
     SubmersionEmbedder().fit(X[:100], y[:100])  # compiles
     products = timed(lambda: (X @ maps).T @ X, repeat=5)[1]
-    compiled = seconds_each(15, repeat=2)
+    compiled, easy = seconds_each(X, 28, repeat=2), seconds_each(apart, 15, repeat=2)
     twins = {"interpolate": numpy_interpolate, "pull_back": numpy_pull_back}
     with patch.multiple(_objective, **twins):
-        plain = seconds_each(4, repeat=1)
+        plain = seconds_each(X, 4, repeat=1)
     print_table(
         f"One iteration on {n:,} x 300, 10 classes, d = 20; the target is 1.5",
         ["work", "seconds", "ratio to the products"],
         [
             ["the two float32 matrix products", products, 1.0],
-            ["an iteration", compiled, compiled / products],
-            ["an iteration with NumPy in place of numba", plain, plain / products],
+            ["an iteration, classes overlapping", compiled, compiled / products],
+            ["the same, with NumPy in place of numba", plain, plain / products],
+            ["an iteration, classes nearly apart", easy, easy / products],
         ],
     )
 

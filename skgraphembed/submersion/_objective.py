@@ -160,6 +160,6 @@ def _lay_grids(positions: list[np.ndarray]) -> tuple[np.ndarray, int]:
     for center, (own,) in zip(centers, positions, strict=True):
         if own.size:
             center[:] = np.rint(own.mean(axis=1))
-            reach = max(reach, np.abs(own - center[:, None]).max())
+            reach = max(reach, *(own.max(axis=1) - center), *(center - own.min(axis=1)))
     half_width = min(int(reach) + KERNEL_RADIUS + 3, MAX_HALF_WIDTH)
     return centers - half_width, 2 * half_width + 1
