@@ -10,7 +10,7 @@ from ._scaling import Ranges, fit_ranges, is_wide
 from ._start import ordered_axes
 
 CHUNK_CELLS = 2**18
-KRYLOV_STEPS = 40
+KRYLOV_STEPS = 24
 EXTRA_AXES = 64
 
 
