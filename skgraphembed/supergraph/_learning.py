@@ -34,7 +34,6 @@ def initialise(state: Training, graphs: np.ndarray) -> Training:
     """Build the initial supergraphs on a pool of `graphs`, which the rest then join."""
     encoding, options, blank = state.encoding, state.options, state.snapshot()
     graphs = state.rng.permutation(graphs)
-    pool, rest = np.split(graphs, [pool_size(state)])
     if _uses_relaxation(state) and options.n_components == 1:
         merge_by_relaxation(state, graphs, np.zeros_like(graphs))
         return state
@@ -42,12 +41,9 @@ def initialise(state: Training, graphs: np.ndarray) -> Training:
     # Young supergraphs are too vague to overrule a given correspondence.
     if encoding.correspondence == "auto":
         state.encoding = encoding._replace(correspondence="ids")
-    state = partition(state, pool)
-    clusters = options.clustering and state.n_models > 1
-    if state.is_rugged and options.solver == "search" and (len(rest) or clusters):
-        state = _descend(state)[0]
-    state.absorb(rest)
-    if clusters:
+    state = _learn_from_pool(state, graphs)
+    state.absorb(graphs[state.owner[graphs] < 0])
+    if options.clustering and state.n_models > 1:
         _settle(state)
     state.encoding = encoding
     if _uses_relaxation(state):
@@ -55,6 +51,34 @@ def initialise(state: Training, graphs: np.ndarray) -> Training:
         merge_by_relaxation(blank, graphs, state.owner[graphs])
         return blank
     return state
+
+
+def _learn_from_pool(blank: Training, graphs: np.ndarray) -> Training:
+    """Make supergraphs of the first few `graphs`, or failing that of larger ones."""
+    options, size = blank.options, pool_size(blank)
+    state = partition(blank, graphs[:size])
+    clusters = options.clustering and state.n_models > 1
+    if not (state.is_rugged and options.solver == "search"):
+        return state
+    if len(graphs) > size or clusters:
+        state = _descend(state)[0]
+
+    # Noisy edges can hide the structure from one pool. Large graphs lack fewest nodes.
+    spare = graphs[size : 7 * size]
+    spare = spare[np.argsort(-blank.batch.sizes[spare], kind="stable")]
+    for start in range(0, len(spare) // 2 - size + 1, size):
+        if clusters or not options.max_iter or _structure(state) > 0.3:
+            break
+        other = _descend(partition(blank, spare[start : start + size]))[0]
+        state = max(state, other, key=_structure)
+    return state
+
+
+def _structure(state: Training) -> float:
+    """The nats per node by which held-out graphs fit better than random graphs."""
+    members = state.members
+    excess = (state.held_out - state.batch.unstructured)[members].sum()
+    return float(excess / max(state.batch.sizes[members].sum(), 1))
 
 
 def _settle(state: Training) -> None:
@@ -81,10 +105,8 @@ def _anneal(state: Training) -> None:
     Matches are also taxed, or a node that the supergraph lacks would always squeeze
     into a wrong place rather than start its own.
     """
-    members = state.members
-    excess = (state.held_out - state.batch.unstructured)[members].sum()
-    # Weak structure, in nats per node, would melt altogether.
-    strength = np.clip(excess / max(state.batch.sizes[members].sum(), 1) / 2.5, 0, 1)
+    # Weak structure would melt altogether.
+    strength = np.clip(_structure(state) / 2.5, 0, 1)
     tax, heat = 5 * strength, (1 + strength) / 2
     for step, temperature in enumerate(_TEMPERATURES):
         noise = state.rng.gumbel(size=(512, state.statistics.m)) - np.euler_gamma

@@ -7,26 +7,38 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 from sklearn.metrics import adjusted_rand_score
 
-from skgraphembed import SupergraphMixture
+from benchmarks._common import shuffle_nodes
+from skgraphembed import SupergraphMixture, as_graphs
 from skgraphembed.datasets import make_graph_classes
 from tests.supergraph.planted import copies, correlations
 
 
-@pytest.mark.parametrize("keep_positions", [False, True])
-@pytest.mark.parametrize("n_classes", [1, 3])
-def test_auto_counts_the_classes(n_classes, keep_positions):
-    X, y = make_graph_classes(
-        10 * n_classes,
+def points(n_classes):
+    return make_graph_classes(
+        15 * n_classes,
         n_classes=n_classes,
-        n_nodes=14,
-        deletion=0.1 * keep_positions,
-        jitter=0.1 if keep_positions else 0.02,
-        keep_positions=keep_positions,
+        n_nodes=20,
+        keep_positions=True,
         random_state=1,
     )
+
+
+def bare_edges(n_classes):
+    """Shuffled copies of unlike graphs, of which one in eight lacks an edge."""
+    kinds = [nx.petersen_graph(), nx.wheel_graph(10), nx.barbell_graph(5, 0)]
+    X = []
+    for kind in kinds[:n_classes]:
+        X += [nx.restricted_view(kind, [], [(0, 1)])] + [kind] * 7
+    return shuffle_nodes(as_graphs(X)), np.arange(n_classes).repeat(8)
+
+
+@pytest.mark.parametrize("make", [points, bare_edges])
+@pytest.mark.parametrize("n_classes", [1, 3])
+def test_auto_counts_the_classes(n_classes, make):
+    X, y = make(n_classes)
     mixture = SupergraphMixture(random_state=0).fit(X)
     assert mixture.n_components_ == n_classes
-    assert adjusted_rand_score(y, mixture.labels_) > 0.9
+    assert adjusted_rand_score(y, mixture.labels_) == 1
 
 
 def test_fixed_nodes_are_clustered_by_which_are_linked():
