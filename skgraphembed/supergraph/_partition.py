@@ -113,7 +113,7 @@ def sprout(state: Training, graphs: np.ndarray) -> np.ndarray:
     """
     wanted = state.options.n_components
     if isinstance(wanted, str):
-        undivided = state.n_models == 1 and state.statistics.n_graphs[0] >= 24
+        undivided = state.n_models == 1 and state.statistics.n_graphs[0] >= 6
         settled = undivided or state.is_rugged or state.encoding.n_fixed
         wanted = 1 if settled else _MOST_COMPONENTS
     n_new = wanted - state.n_models
