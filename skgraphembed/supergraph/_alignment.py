@@ -12,8 +12,8 @@ from ._columns import LOG_2PI
 from ._encoding import Batch, Encoding, spans
 from ._model import Model
 
-# Cells of node gains in a chunk of work, by effort: a tenth of a second or so.
-CHUNK_CELLS = {"score": 2e6, "polish": 1e6, "quick": 1e5, "full": 2e4}
+# Cells of node gains in a chunk of work, by effort: some hundredths of a second.
+CHUNK_CELLS = {"score": 2e6, "polish": 1e6, "quick": 5e4, "full": 1e4}
 
 # A table of noise for the node gains, and the row of it that each node gets.
 Perturbation = tuple[np.ndarray, np.ndarray]

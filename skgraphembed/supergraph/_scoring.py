@@ -18,7 +18,7 @@ def graphs_per_chunk(
 ) -> int:
     """How many graphs make a few tenths of a second of alignment."""
     cells = np.mean([graph.n_nodes + 1 for graph in graphs]) * (n_model_nodes + 1)
-    size = np.clip(4 * CHUNK_CELLS[encoding.effort] / cells, 1, 512)
+    size = np.clip(8 * CHUNK_CELLS[encoding.effort] / cells, 1, 512)
     n_chunks = int(np.ceil(len(graphs) / size))
     return -(-len(graphs) // (n_chunks + (n_chunks > 1) * n_chunks % 2))
 

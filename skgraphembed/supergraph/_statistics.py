@@ -75,7 +75,7 @@ class Statistics(NamedTuple):
     def select(self, model: int, nodes: np.ndarray) -> "Statistics":
         """A copy of some `nodes` of one `model`."""
         totals, node_sum, pair_count, edge_sum = self.take(np.array([model]))
-        pairs = slice(None), *np.ix_(nodes, nodes)
+        pairs = np.s_[:, nodes[:, None], nodes]
         parts = totals, node_sum[:, nodes], pair_count[pairs], edge_sum[pairs]
         return Statistics(*map(np.ascontiguousarray, parts))
 
