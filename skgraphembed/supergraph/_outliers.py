@@ -1,7 +1,7 @@
 """Graphs that a density finds surprising for their size."""
 
 import warnings
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import OutlierMixin, clone
@@ -9,47 +9,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils import Estimator, atomic, check_number, map_chunks
-from ..graph import Graph, object_array, read_graphs, with_parts
+from ..graph import object_array, read_graphs, with_parts
 from ._supergraph import Supergraph
+from ._typicality import Typicality, count_parts
 
 _N_FOLDS = 5
-_TRIMMING_ROUNDS = 3
-
-
-class SizeTrend(NamedTuple):
-    """The score that is usual for a graph, as a polynomial in its node count."""
-
-    coefficients: np.ndarray
-    smallest: float
-    largest: float
-
-    def adjust(self, scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """How far each score is above the usual, per square root of a node.
-
-        A size outside the training range is excused no more than the nearest inside.
-        """
-        sizes = sizes.clip(self.smallest, self.largest)
-        return (scores - np.polyval(self.coefficients, sizes)) / np.sqrt(sizes)
-
-
-def fit_size_trend(scores: np.ndarray, sizes: np.ndarray) -> SizeTrend:
-    """Regress scores on sizes, leaving out the graphs that score far below the rest."""
-    usual = np.ones(len(scores), dtype=bool)
-    for _ in range(_TRIMMING_ROUNDS):
-        low, high = np.quantile(sizes[usual], [0.025, 0.975], method="nearest")
-        clipped = sizes[usual].clip(low, high)
-        # A curve needs far more sizes than coefficients, or it explains outliers away.
-        degree = min(2, (len(np.unique(clipped)) + 1) // 4)
-        coefficients = np.polyfit(clipped, scores[usual], degree, w=clipped**-0.5)
-        trend = SizeTrend(coefficients, low, high)
-        excess = trend.adjust(scores, sizes)
-        lower, upper = np.quantile(excess, [0.25, 0.75])
-        usual = excess >= lower - 1.5 * (upper - lower)
-    return trend
-
-
-def _sizes(graphs: list[Graph]) -> np.ndarray:
-    return np.array([max(graph.n_nodes, 1) for graph in graphs], dtype=float)
 
 
 def _held_out_scores(
@@ -142,7 +106,7 @@ class GraphOutlierDetector(OutlierMixin, Estimator):
         )
         listed, self.schema_ = read_graphs(X)
         # Every fold must know of direction, even if only one graph has it.
-        directed, sizes = self.schema_.directed, _sizes(listed)
+        directed, sizes = self.schema_.directed, count_parts(listed)[0]
         graphs = object_array(with_parts(graph, directed=directed) for graph in listed)
         if len(graphs) < 2:
             raise ValueError(
@@ -172,8 +136,8 @@ class GraphOutlierDetector(OutlierMixin, Estimator):
                 label="Folds",
             )
         scores = np.concatenate(held_out)[np.concatenate(folds).argsort()]
-        self._trend = fit_size_trend(scores, sizes)
-        self.training_scores_ = self._trend.adjust(scores, sizes)
+        self._typicality = Typicality.of(scores, listed)
+        self.training_scores_ = self._typicality.adjust(scores, listed)
         self.offset_ = float(np.quantile(self.training_scores_, self.contamination))
         return self
 
@@ -213,7 +177,7 @@ class GraphOutlierDetector(OutlierMixin, Estimator):
         """
         check_is_fitted(self)
         graphs, _ = read_graphs(X, schema=self.schema_)
-        return self._trend.adjust(self.estimator_.score_samples(graphs), _sizes(graphs))
+        return self._typicality.adjust(self.estimator_.score_samples(graphs), graphs)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Compute each graph's score less the threshold.

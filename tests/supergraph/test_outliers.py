@@ -26,6 +26,16 @@ class Memoriser(BaseEstimator):
         )
 
 
+class SparseCoinFlips(BaseEstimator):
+    """Independent edges of probability 0.3: the fewer, the likelier."""
+
+    def fit(self, X):
+        return self
+
+    def score_samples(self, X):
+        return np.log(0.3 / 0.7) * np.array([graph.n_edges for graph in X])
+
+
 def bags(n_graphs, seed):
     rng = np.random.default_rng(seed)
     return [Graph(features=rng.normal(size=n)) for n in rng.integers(5, 40, n_graphs)]
@@ -59,3 +69,10 @@ def test_outliers_among_the_training_graphs_are_found():
     graphs += [nx.complete_graph(8), nx.path_graph(9)]
     found = GraphOutlierDetector(contamination=0.1, random_state=0).fit_predict(graphs)
     assert np.flatnonzero(found == -1).tolist() == [18, 19]
+
+
+def test_a_likely_but_untypical_graph_is_an_outlier():
+    graphs = [nx.gnp_random_graph(12, 0.3, seed=seed) for seed in range(30)]
+    detector = GraphOutlierDetector(SparseCoinFlips(), random_state=0).fit(graphs)
+    new = [nx.gnm_random_graph(12, 20, seed=0), nx.empty_graph(12)]
+    assert detector.predict(new).tolist() == [1, -1]
