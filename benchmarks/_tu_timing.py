@@ -43,11 +43,14 @@ def whole_job(name, kernel, C, histogram):
     pipeline = make_pipeline(histogram, svc)
     jobs = {
         f"GraKeL {type(kernel).__name__}, one Gram matrix": grakel,
-        "SubtreeHistogram, one table": lambda: cross_val_predict(
+        "SubtreeHistogram + SubmersionEmbedder, one table": lambda: cross_val_predict(
+            SubmersionEmbedder(), histogram.fit_transform(X), y, cv=OUTER
+        ),
+        "SubtreeHistogram + LinearSVC, one table": lambda: cross_val_predict(
             svc, histogram.fit_transform(X), y, cv=OUTER
         ),
-        "SubtreeHistogram, refitted in each fold": lambda: cross_val_predict(
-            pipeline, as_graphs(X), y, cv=OUTER
+        "SubtreeHistogram + LinearSVC, refitted in each fold": lambda: (
+            cross_val_predict(pipeline, as_graphs(X), y, cv=OUTER)
         ),
     }
     results = {job: timed(function) for job, function in jobs.items()}

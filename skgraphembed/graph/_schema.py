@@ -179,6 +179,6 @@ def check_schema(graphs: Sequence[Graph], names: Sequence[str], schema: Schema) 
         if unseen:
             shown = ", ".join(sorted(map(repr, unseen))[:10])
             warnings.warn(
-                f"The {part} {shown} were not seen in fit, and count as unknown.",
+                f"These {part} were not seen in fit, and count as unknown: {shown}.",
                 stacklevel=2,
             )

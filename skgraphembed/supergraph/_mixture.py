@@ -1,24 +1,21 @@
 """Several supergraphs: a density with many modes, and a clustering."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import logsumexp, softmax
-from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils import atomic
-from ..graph import Graph
 from ._base import SupergraphEstimator
 from ._learning import Learned
+from ._mixture_outputs import MixtureMixin
 from ._model import Prior
 from ._scoring import Scorer
 from ._statistics import Statistics
 from ._supergraph import Supergraph
 
 
-class SupergraphMixture(ClusterMixin, SupergraphEstimator):
+class SupergraphMixture(MixtureMixin, SupergraphEstimator):
     """A mixture of supergraphs, which clusters unlabelled graphs.
 
     More supergraphs than are wanted grow from single graphs, and the one that would be
@@ -139,7 +136,7 @@ class SupergraphMixture(ClusterMixin, SupergraphEstimator):
                 "graphs in X. Lower it, or pass more graphs."
             )
         self._store(self._learn(graphs, options))
-        self.labels_ = self._joint(graphs).argmax(axis=1)
+        self.labels_ = self.predict(graphs)
         return self
 
     def _store(self, learned: Learned) -> Self:
@@ -158,71 +155,10 @@ class SupergraphMixture(ClusterMixin, SupergraphEstimator):
         parts = [supergraph._statistics for supergraph in self.supergraphs_]
         return Statistics.stack(parts), self.supergraphs_[0]._prior
 
-    def _joint(self, graphs: Sequence[Graph]) -> np.ndarray:
+    def _log_joint(self, X: Any) -> np.ndarray:
+        graphs = self._read(X)
         scorer = Scorer.of([self._stacked()], self._encoding)
         return scorer.components(graphs, None, self.n_jobs, self.verbose)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Find each graph's most probable component.
-
-        Parameters
-        ----------
-        X : iterable of graphs
-            The graphs.
-
-        Returns
-        -------
-        ndarray of shape (n_graphs,)
-            Indices into `supergraphs_`.
-        """
-        return self._joint(self._read(X)).argmax(axis=1)
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Compute the posterior of each component, which is not calibrated.
-
-        Parameters
-        ----------
-        X : iterable of graphs
-            The graphs.
-
-        Returns
-        -------
-        ndarray of shape (n_graphs, n_components_)
-            Rows sum to one.
-        """
-        return softmax(self._joint(self._read(X)), axis=1)
-
-    def score_samples(self, X: Any) -> np.ndarray:
-        """Compute each graph's log-likelihood under the mixture.
-
-        Parameters
-        ----------
-        X : iterable of graphs
-            The graphs.
-
-        Returns
-        -------
-        ndarray of shape (n_graphs,)
-            Log-likelihoods, in nats.
-        """
-        return logsumexp(self._joint(self._read(X)), axis=1)
-
-    def score(self, X: Any, y: Any = None) -> float:
-        """Compute the mean log-likelihood.
-
-        Parameters
-        ----------
-        X : iterable of graphs
-            The graphs.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        float
-            The mean of `score_samples`.
-        """
-        return float(self.score_samples(X).mean())
 
     def sample(
         self, n_samples: int = 1, *, random_state: Any = None

@@ -1,46 +1,25 @@
 """A mixture of tree unions: a density over rooted trees, and a clustering."""
 
 import warnings
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import logsumexp, softmax
-from sklearn.base import ClusterMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils import Estimator, atomic, check_limit, check_number, map_chunks, progress
+from .._utils import Estimator, atomic, check_limit, check_number, progress
 from ..graph import Graph, Schema, object_array, read_graphs
 from ..matching import Matching
+from ._mixture_outputs import MixtureMixin
+from ._tree_clustering import Clustering, align_all
 from ._tree_union import (
     Background,
-    Tree,
     Union,
-    align_trees,
-    merge_trees,
     parents,
     read_trees,
 )
 
 _MAX_AUTO_COMPONENTS = 10
-_N_GROWN = 40
-_TREES_PER_CHUNK = 16
-
-
-def _align_all(
-    trees: Sequence[Tree], union: Union, background: Background, n_jobs: int | None
-) -> tuple[list[np.ndarray], np.ndarray]:
-    chunks = map_chunks(
-        align_trees,
-        trees,
-        union,
-        background,
-        chunk_size=_TREES_PER_CHUNK,
-        n_jobs=n_jobs,
-    )
-    maps, scores = zip(*chunks, strict=True)
-    return [slots for chunk in maps for slots in chunk], np.concatenate(scores)
 
 
 def _read(X: Any, schema: Schema | None, max_nodes: int) -> tuple[Any, ...]:
@@ -104,7 +83,7 @@ class TreeUnion:
             confidence the probability of its union node.
         """
         graphs, trees, _ = _read(X, self.schema_, self._max_nodes)
-        maps, scores = _align_all(trees, self._union, self._background, None)
+        maps, scores = align_all(trees, self._union, self._background, None)
         maps = [slots[tree.rank] for tree, slots in zip(trees, maps, strict=True)]
         confidence = np.append(self.node_probability_, 0)
         return [
@@ -155,60 +134,7 @@ class TreeUnion:
         return Graph(adjacency, labels=labels, node_ids=nodes, directed=directed)
 
 
-class _Clustering:
-    """Tree unions, with each tree's log-likelihood under each."""
-
-    def __init__(self, trees: list[Tree], background: Background, n_jobs: int | None):
-        self.trees, self.background, self.n_jobs = trees, background, n_jobs
-        self._known: dict[bytes, tuple[Union, np.ndarray]] = {}
-
-    def _component(self, members: np.ndarray) -> tuple[Union, np.ndarray]:
-        if (key := members.tobytes()) not in self._known:
-            trees = [self.trees[i] for i in members]
-            union = merge_trees(trees, self.background, _N_GROWN)
-            _, scores = _align_all(self.trees, union, self.background, self.n_jobs)
-            self._known[key] = union, scores
-        return self._known[key]
-
-    def seed(self, n_seeds: int) -> np.ndarray:
-        """Labels by the nearest of `n_seeds` trees, each the worst fit so far."""
-        seeds, scores = [0], [self._component(np.array([0]))[1]]
-        sizes = np.array([len(tree.above) + 1 for tree in self.trees])
-        while len(seeds) < n_seeds:
-            fit = np.max(scores, axis=0) / sizes
-            fit[seeds] = np.inf
-            seeds.append(int(fit.argmin()))
-            scores.append(self._component(np.array(seeds[-1:]))[1])
-        labels = np.argmax(scores, axis=0)
-        labels[seeds] = range(n_seeds)
-        return labels
-
-    def fit(self, labels: np.ndarray) -> tuple[list[Union], np.ndarray, float]:
-        """The unions of the clusters, the joint log-likelihoods and the code length."""
-        members = [np.flatnonzero(labels == k) for k in np.unique(labels)]
-        unions, scores = zip(*map(self._component, members), strict=True)
-        weights = np.array([union.n_trees for union in unions]) / len(labels)
-        joint = np.column_stack(scores) + np.log(weights)
-        length = sum(union.code_length(self.background) for union in unions)
-        return list(unions), joint, length - logsumexp(joint, axis=1).sum()
-
-    def dissolve(self, unions: list[Union], joint: np.ndarray) -> np.ndarray:
-        """Labels without the union that would be missed least."""
-        lengths = [
-            -np.delete(joint, k, axis=1).max(axis=1).sum()
-            - union.code_length(self.background)
-            for k, union in enumerate(unions)
-        ]
-        rest = np.delete(joint, np.argmin(lengths), axis=1)
-        labels = rest.argmax(axis=1)
-        # Only one union goes at a time, so an emptied one takes back a tree.
-        for k in np.setdiff1d(range(rest.shape[1]), labels):
-            spare = np.bincount(labels)[labels] > 1
-            labels[np.where(spare, rest[:, k] - rest.max(axis=1), -np.inf).argmax()] = k
-        return labels
-
-
-class TreeUnionMixture(ClusterMixin, Estimator):
+class TreeUnionMixture(MixtureMixin, Estimator):
     """A mixture of tree unions, which clusters unlabelled rooted trees.
 
     A union is a tree whose nodes occur independently, each with its own probability;
@@ -304,7 +230,7 @@ class TreeUnionMixture(ClusterMixin, Estimator):
             2 + np.log1p(len(labels) / len(trees)), labels.sum(axis=0) / len(labels)
         )
         order = check_random_state(self.random_state).permutation(len(trees))
-        clustering = _Clustering([trees[i] for i in order], background, self.n_jobs)
+        clustering = Clustering([trees[i] for i in order], background, self.n_jobs)
         if isinstance(wanted, str):
             most, fewest = _MAX_AUTO_COMPONENTS, 1
         else:
@@ -327,76 +253,14 @@ class TreeUnionMixture(ClusterMixin, Estimator):
         self.description_length_ = float(length / len(trees))
         return self
 
-    def _joint(self, X: Any) -> np.ndarray:
+    def _log_joint(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         _, trees, _ = _read(X, self.schema_, self.max_nodes)
         scores = [
-            _align_all(trees, part._union, part._background, self.n_jobs)[1]
+            align_all(trees, part._union, part._background, self.n_jobs)[1]
             for part in self.supergraphs_
         ]
         return np.column_stack(scores) + np.log(self.weights_)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Find each tree's most probable component.
-
-        Parameters
-        ----------
-        X : iterable of graphs
-            Rooted trees.
-
-        Returns
-        -------
-        ndarray of shape (n_trees,)
-            Indices into `supergraphs_`.
-        """
-        return self._joint(X).argmax(axis=1)
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Compute the posterior of each component, which is not calibrated.
-
-        Parameters
-        ----------
-        X : iterable of graphs
-            Rooted trees.
-
-        Returns
-        -------
-        ndarray of shape (n_trees, n_components_)
-            Rows sum to one.
-        """
-        return softmax(self._joint(X), axis=1)
-
-    def score_samples(self, X: Any) -> np.ndarray:
-        """Compute each tree's log-likelihood under the mixture.
-
-        Parameters
-        ----------
-        X : iterable of graphs
-            Rooted trees.
-
-        Returns
-        -------
-        ndarray of shape (n_trees,)
-            Log-likelihoods, in nats.
-        """
-        return logsumexp(self._joint(X), axis=1)
-
-    def score(self, X: Any, y: Any = None) -> float:
-        """Compute the mean log-likelihood.
-
-        Parameters
-        ----------
-        X : iterable of graphs
-            Rooted trees.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        float
-            The mean of `score_samples`.
-        """
-        return float(self.score_samples(X).mean())
 
     def sample(
         self, n_samples: int = 1, *, random_state: Any = None
