@@ -3,12 +3,13 @@
 from ._checks import check_limit, check_number, check_option, check_target, require
 from ._estimator import FORMAT_VERSION, Estimator, atomic
 from ._jit import jit
-from ._parallel import chunk_slices, map_chunks, progress
+from ._parallel import borrow_blas_threads, chunk_slices, map_chunks, progress
 
 __all__ = [
     "FORMAT_VERSION",
     "Estimator",
     "atomic",
+    "borrow_blas_threads",
     "check_limit",
     "check_number",
     "check_option",

@@ -1,12 +1,19 @@
 """Chunked parallel work and progress bars."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from threading import Lock
 from typing import Any, TypeVar
 
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
+
+_BORROWING = Lock()
 
 
 def progress(
@@ -54,3 +61,27 @@ def map_chunks(
             delayed(function)(items[chunk], *shared) for chunk in chunks
         )
     return list(progress(results, verbose, label, total=len(chunks)))
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def borrow_blas_threads() -> Iterator[Callable[..., Iterable[Any]]]:
+    """Hold BLAS to one thread, and give a `map` over as many threads as it had.
+
+    Work that alternates small products with serial kernels then keeps those threads
+    busy, and never uses more than the caller, or joblib, allowed BLAS.
+    """
+    # The limit is process-wide, so only one borrower at a time may set and restore it.
+    if not _BORROWING.acquire(blocking=False):
+        yield map
+        return
+    try:
+        n_threads = min((pool["num_threads"] for pool in _blas().info()), default=1)
+        with _blas().limit(limits=1), ThreadPoolExecutor(n_threads) as executor:
+            yield executor.map if n_threads > 1 else map
+    finally:
+        _BORROWING.release()

@@ -1,6 +1,9 @@
 """The training loss of the class maps, and its derivatives."""
 
+from collections.abc import Callable, Iterable
+from functools import partial, reduce
 from itertools import pairwise
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +20,9 @@ from ._tables import (
 )
 
 CHUNK_POSITIONS = 2**18
+MIN_BLOCK_CHUNKS = 4
+MAX_BLOCKS = 8
+MIN_THREADED_NODES = 5000
 # Pulls that together make less than this share of a node's weight get no visit.
 NEGLIGIBLE = 1e-3
 
@@ -46,6 +52,8 @@ class Objective:
     labels, weights : ndarray of shape (n_nodes,)
     log_prior : ndarray of shape (n_classes,)
     temperature : float
+    threaded_map : callable
+        A `map` for pieces of work, which is used if there are many nodes.
     """
 
     def __init__(
@@ -55,7 +63,9 @@ class Objective:
         weights: np.ndarray,
         log_prior: np.ndarray,
         temperature: float,
+        threaded_map: Callable[..., Iterable[Any]] = map,
     ) -> None:
+        self.map: Any = threaded_map if len(labels) >= MIN_THREADED_NODES else map
         self.vectors, self.labels, self.dtype = vectors, labels, vectors.dtype
         self.weights = weights.astype(self.dtype)
         self.log_prior = log_prior.astype(self.dtype)
@@ -70,13 +80,11 @@ class Objective:
     def chart(self, maps: np.ndarray, first: int = 0) -> Chart:
         """Bin the classes from `first` on under their `maps`, given in bandwidths."""
         maps = (maps * STEPS_PER_BANDWIDTH).astype(self.dtype)
-        positions = [
-            project(own_map[None], vectors)
-            for own_map, vectors in zip(maps, self.own_vectors[first:], strict=False)
-        ]
+        positions = list(self.map(project, maps[:, None], self.own_vectors[first:]))
         origins, n_points = _lay_grids(positions)
         bins = np.zeros((*origins.shape, n_points), self.dtype)
-        self._pull_back_own(positions, origins, np.zeros_like(bins), bins, first)
+        own = positions, origins, np.zeros_like(bins), bins
+        list(self.map(self._pull_back_own, range(first, first + len(maps)), *own))
         return Chart(maps, positions, origins, smooth(bins) + FLOOR)
 
     def posterior(self, log_densities: np.ndarray) -> np.ndarray:
@@ -91,12 +99,32 @@ class Objective:
 
         With `log`, a node's loss is minus the logarithm of its true class's posterior.
         """
-        maps, own_positions, origins, densities = self.chart(maps)
-        tables, by_table = np.log(densities), np.zeros_like(densities)
-        loss, gradient = 0.0, np.zeros_like(maps)
+        chart = self.chart(maps)
+        tables = np.log(chart.densities)
+        size = max(256, min(4096, CHUNK_POSITIONS // chart.origins.size))
+        chunks = list(chunk_slices(len(self.labels), size))
+        # Blocks are fixed and summed in order, so the threads cannot change the result.
+        n_blocks = min(max(len(chunks) // MIN_BLOCK_CHUNKS, 1), MAX_BLOCKS)
+        blocks = [chunks[first::n_blocks] for first in range(n_blocks)]
+        parts = self.map(partial(self._query, chart, tables, log), blocks)
+        loss, gradient, by_table = (reduce(iadd, x) for x in zip(*parts, strict=True))
+        by_bin = smooth(by_table / chart.densities)
+
+        def through_bins(c: int) -> None:
+            own = chart.positions[c], chart.origins[c], by_bin[c], by_table[c]
+            gradient[c] += self._pull_back_own(c, *own) @ self.own_vectors[c]
+
+        list(self.map(through_bins, range(len(maps))))
+        return loss, gradient * STEPS_PER_BANDWIDTH
+
+    def _query(
+        self, chart: Chart, tables: np.ndarray, log: bool, chunks: list[slice]
+    ) -> tuple[float, np.ndarray, np.ndarray]:
+        """Return some nodes' loss, and its gradients by the maps and by the tables."""
+        maps, origins = chart.maps, chart.origins
+        loss, gradient, by_table = 0.0, np.zeros_like(maps), np.zeros_like(tables)
         flat = gradient.reshape(origins.size, -1)
-        size = max(256, min(4096, CHUNK_POSITIONS // origins.size))
-        for rows in chunk_slices(len(self.labels), size):
+        for rows in chunks:
             vectors = self.vectors[rows]
             positions = project(maps, vectors)
             posterior = self.posterior(interpolate(positions, origins, tables))
@@ -107,12 +135,7 @@ class Objective:
             slopes = pull_back(positions, origins, tables, pulls, nodes, by_table)
             loss += part
             flat += slopes.reshape(origins.size, len(nodes)) @ vectors
-
-        by_bin = smooth(by_table / densities)
-        moves = self._pull_back_own(own_positions, origins, by_bin, by_table)
-        for c, vectors in enumerate(self.own_vectors):
-            gradient[c] += moves[c][0] @ vectors
-        return loss, gradient * STEPS_PER_BANDWIDTH
+        return loss, gradient, by_table
 
     def _loss_and_pulls(
         self, rows: slice, posterior: np.ndarray, log: bool
@@ -130,24 +153,18 @@ class Objective:
 
     def _pull_back_own(
         self,
-        positions: list[np.ndarray],
+        label: int,
+        positions: np.ndarray,
         origins: np.ndarray,
         tables: np.ndarray,
         bins: np.ndarray,
-        first: int = 0,
-    ) -> list[np.ndarray]:
-        """Run `pull_back` for each class, over its own nodes alone."""
-        return [
-            pull_back(
-                own,
-                origins[c, None],
-                tables[c, None],
-                self.shares[None, self.members[first + c]],
-                np.arange(own.shape[2]),
-                bins[c, None],
-            )
-            for c, own in enumerate(positions)
-        ]
+    ) -> np.ndarray:
+        """Run `pull_back` for one class, over its own nodes alone."""
+        shares = self.shares[None, self.members[label]]
+        nodes = np.arange(shares.size)
+        return pull_back(
+            positions, origins[None], tables[None], shares, nodes, bins[None]
+        )[0]
 
 
 def _lay_grids(positions: list[np.ndarray]) -> tuple[np.ndarray, int]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from .._utils import progress
+from .._utils import borrow_blas_threads, progress
 from ._atlas import Atlas
 from ._frame import Frame, fit_frame, shrinkage
 from ._levenberg import levenberg_marquardt
@@ -56,7 +56,6 @@ def train(
         vectors = frame.scaled @ whitening.astype(np.float32, copy=False)
 
     log_prior = np.log(np.maximum(prior, 1e-30))
-    objective = Objective(vectors, labels, weights, log_prior, settings.temperature)
     # The penalty's unit follows the freedom to overfit, so that one `a` suits tables of
     # any shape. It is capped, or tiny data sets could not leave the start at all.
     freedom = min(whitening.shape[1] / n_classes * shrinkage(n_samples), 1)
@@ -66,8 +65,12 @@ def train(
         start if settings.penalty == "init" else np.zeros_like(start),
         settings.penalty == "l1",
     )
-    solution = _optimise(objective, penalty, start, settings)
-    atlas = _assemble(objective, solution.maps, frame, prior, settings)
+    with borrow_blas_threads() as threaded_map:
+        objective = Objective(
+            vectors, labels, weights, log_prior, settings.temperature, threaded_map
+        )
+        solution = _optimise(objective, penalty, start, settings)
+        atlas = _assemble(objective, solution.maps, frame, prior, settings)
     return _with_background(atlas, nodes), solution
 
 

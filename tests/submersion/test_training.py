@@ -7,8 +7,11 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import recall_score
 from sklearn.neighbors import KNeighborsClassifier
+from threadpoolctl import threadpool_info
 
 from skgraphembed import SubmersionEmbedder
+from skgraphembed._utils import borrow_blas_threads
+from skgraphembed.submersion._objective import Objective
 from tests.submersion.helper import clouds
 
 
@@ -185,3 +188,20 @@ def test_sparse_and_dense_tables_agree(width):
     expected = SubmersionEmbedder(max_iter=3).fit(X.toarray(), y).predict_proba(new)
     model = SubmersionEmbedder(max_iter=3).fit(X, y)
     assert_allclose(model.predict_proba(new.toarray()), expected, atol=1e-9)
+
+
+def test_threads_do_not_change_the_objective_and_are_given_back():
+    rng = np.random.default_rng(0)
+    vectors, labels = rng.normal(size=(40_000, 3)), np.arange(40_000) // 20_000
+    maps, weights = rng.normal(size=(2, 2, 3)), np.ones(40_000)
+    arguments = vectors, labels, weights, np.zeros(2), 1.0
+    before = threadpool_info()
+    with borrow_blas_threads() as threaded_map, borrow_blas_threads():
+        loss, gradient = Objective(*arguments, threaded_map)(maps)
+    assert threadpool_info() == before
+    serial = Objective(*arguments)
+    assert loss == serial(maps)[0]
+    np.testing.assert_array_equal(gradient, serial(maps)[1])
+    step = 1e-5 * gradient / np.linalg.norm(gradient)
+    rise = (serial(maps + step)[0] - serial(maps - step)[0]) / 2
+    assert rise == pytest.approx((gradient * step).sum(), rel=1e-2)
