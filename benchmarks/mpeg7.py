@@ -2,7 +2,9 @@
 
 Each split trains on 10 shapes of each class and tests on the other 10. Every step has
 its default settings. Those of the features were chosen inside the training half of one
-further split, and the last column scores the other half of that split.
+further split, and the last column scores the other half of that split. The embedder's
+defaults were also tried on node histograms of all the shapes, so for the vote that half
+is not unseen.
 """
 
 import argparse

@@ -83,7 +83,7 @@ def _ancestry(graph: Graph, name: str) -> np.ndarray:
                 f"{name} is not a rooted tree: its edges must all point away from "
                 "the root, or all towards it."
             )
-        root = (in_degree if in_degree.max() <= 1 else out_degree).argmin()
+        root = int((in_degree if in_degree.max() <= 1 else out_degree).argmin())
     order, parent = csgraph.breadth_first_order(graph.adjacency, root, directed=False)
     if len(order) < n or graph.n_edges != n - 1:
         raise ValueError(
@@ -140,9 +140,11 @@ def _search(
     """Maps that take root to root and keep ancestry nearly everywhere."""
     offsets = np.cumsum([0, *(len(tree.above) for tree in trees)])
     arcs = [np.argwhere(tree.above) for tree in trees]
+    ends = np.concatenate([a + at for a, at in zip(arcs, offsets, strict=False)])
     data = prepare_data(
         offsets,
-        *np.concatenate([a + at for a, at in zip(arcs, offsets, strict=False)]).T,
+        ends[:, 0],
+        ends[:, 1],
         np.concatenate([_relations(tree.above)[:, tree.above].T for tree in trees]),
         directed=True,
         attributes=np.concatenate([tree.labels for tree in trees]),
