@@ -139,7 +139,7 @@ def workers(quick):
             return model.fit(X, y).predict_proba(X)
 
         (one, slow), (two, fast) = (
-            timed(probabilities, n_jobs, repeat=1 if quick else 3) for n_jobs in (1, 2)
+            timed(probabilities, n_jobs, repeat=2 if quick else 3) for n_jobs in (1, 2)
         )
         np.testing.assert_array_equal(one, two)
         rows.append(

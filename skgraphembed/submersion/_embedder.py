@@ -100,7 +100,7 @@ class SubmersionEmbedder(SubmersionOutputs):
         The fitted step that describes nodes.
     schema_ : Schema
         What the training graphs carried.
-    loss_curve_ : ndarray of shape (n_iter_ + 1,)
+    loss_curve_ : ndarray of shape (``n_iter_`` + 1,)
         The cost at the start and after each iteration.
     n_iter_ : int
         The number of iterations run.

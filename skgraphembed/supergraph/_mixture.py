@@ -55,7 +55,7 @@ class SupergraphMixture(MixtureMixin, SupergraphEstimator):
     ----------
     supergraphs_ : list of Supergraph
         The components, heaviest first.
-    weights_ : ndarray of shape (n_components_,)
+    weights_ : ndarray of shape (n_components,)
         Their shares of the graphs.
     n_components_ : int
         Their number.

@@ -89,7 +89,7 @@ default="auto"
     description_length_ : float
         In nats per graph: the negative log-likelihood, plus `complexity` times the
         entropy, plus the cost of the parameters.
-    history_ : dict of ndarray of shape (n_iter_ + 1,)
+    history_ : dict of ndarray of shape (``n_iter_`` + 1,)
         "log_likelihood", "entropy" and "description_length", from the initial
         supergraph on.
     registration_, correspondence_ : str

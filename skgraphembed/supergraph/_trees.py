@@ -164,7 +164,7 @@ class TreeUnionMixture(MixtureMixin, Estimator):
     ----------
     supergraphs_ : list of TreeUnion
         The components, heaviest first.
-    weights_ : ndarray of shape (n_components_,)
+    weights_ : ndarray of shape (n_components,)
         Their shares of the trees.
     n_components_ : int
         Their number.
