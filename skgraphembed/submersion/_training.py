@@ -29,6 +29,18 @@ def train(
     previous: Atlas | None = None,
 ) -> tuple[Atlas, Solution]:
     """Learn an atlas, going on from the maps of `previous` if it is given."""
+    # BLAS rounds according to its threads, and training would amplify the difference.
+    with borrow_blas_threads() as threaded_map:
+        return _train(nodes, class_weights, settings, previous, threaded_map)
+
+
+def _train(
+    nodes: Nodes,
+    class_weights: np.ndarray,
+    settings: Settings,
+    previous: Atlas | None,
+    threaded_map: Any,
+) -> tuple[Atlas, Solution]:
     n_classes = len(class_weights)
     order = np.argsort(nodes.labels, kind="stable")
     labels, shares = nodes.labels[order], nodes.weights[order]
@@ -65,12 +77,11 @@ def train(
         start if settings.penalty == "init" else np.zeros_like(start),
         settings.penalty == "l1",
     )
-    with borrow_blas_threads() as threaded_map:
-        objective = Objective(
-            vectors, labels, weights, log_prior, settings.temperature, threaded_map
-        )
-        solution = _optimise(objective, penalty, start, settings)
-        atlas = _assemble(objective, solution.maps, frame, prior, settings)
+    objective = Objective(
+        vectors, labels, weights, log_prior, settings.temperature, threaded_map
+    )
+    solution = _optimise(objective, penalty, start, settings)
+    atlas = _assemble(objective, solution.maps, frame, prior, settings)
     return _with_background(atlas, nodes), solution
 
 

@@ -19,6 +19,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
+from threadpoolctl import threadpool_limits
 
 from skgraphembed import Graph, SubmersionEmbedder, as_graphs
 from tests.contract.registry import (
@@ -114,6 +115,16 @@ def test_workers_and_progress_bars_change_nothing(name, capsys):
     assert capsys.readouterr().err == ""
     assert_same(outputs(make(name, n_jobs=2, verbose=1).fit(X, y), X), expected)
     assert "%|" in capsys.readouterr().err
+
+
+@every
+def test_the_number_of_blas_threads_changes_nothing(name):
+    X, y = samples(name)
+    results = []
+    for n_threads in 1, 2:
+        with threadpool_limits(n_threads):
+            results.append(outputs(make(name).fit(X, y), X))
+    assert_same(*results, 1e-9)
 
 
 @every
