@@ -35,6 +35,13 @@ class Aligned(NamedTuple):
         return Aligned(offsets, slots, *(part[problems] for part in self[2:]))
 
 
+def even_chunk_size(n_items: int, n_chunks: int) -> int:
+    """The size that makes one chunk, or an even number, so that two workers share."""
+    if n_chunks > 1:
+        n_chunks += n_chunks % 2
+    return -(-n_items // n_chunks)
+
+
 def pointers(sizes: np.ndarray) -> np.ndarray:
     """Where each of some runs starts, and where the last one stops."""
     return np.concatenate([[0], sizes.cumsum()])
@@ -101,7 +108,7 @@ class Aligner:
             effort,
             start,
             # An even number of equal chunks keeps two workers busy to the end.
-            chunk_size=-(-len(problems) // (n_chunks + (n_chunks > 1) * n_chunks % 2)),
+            chunk_size=even_chunk_size(len(problems), n_chunks),
             n_jobs=n_jobs,
             prefer="processes",
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._utils import map_chunks
 from ..graph import Graph
-from ._alignment import CHUNK_CELLS, Aligner, pointers
+from ._alignment import CHUNK_CELLS, Aligner, even_chunk_size, pointers
 from ._encoding import Batch, Encoding
 from ._model import Model, Prior, estimate
 from ._statistics import Statistics
@@ -19,8 +19,7 @@ def graphs_per_chunk(
     """How many graphs make a few tenths of a second of alignment."""
     cells = np.mean([graph.n_nodes + 1 for graph in graphs]) * (n_model_nodes + 1)
     size = np.clip(8 * CHUNK_CELLS[encoding.effort] / cells, 1, 512)
-    n_chunks = int(np.ceil(len(graphs) / size))
-    return -(-len(graphs) // (n_chunks + (n_chunks > 1) * n_chunks % 2))
+    return even_chunk_size(len(graphs), int(np.ceil(len(graphs) / size)))
 
 
 def _node_bounds(batch: Batch, model: Model) -> np.ndarray:
