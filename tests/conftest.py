@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import Phase, settings
 
+os.environ["MPLBACKEND"] = "Agg"  # No test may open a window.
+
 settings.register_profile(
     "quick",
     max_examples=25,

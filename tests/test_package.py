@@ -1,6 +1,7 @@
 """Rules that hold for the package as a whole."""
 
 import ast
+import doctest
 import subprocess
 import sys
 from importlib import import_module
@@ -9,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import skgraphembed
+from skgraphembed.graph import Schema
+from skgraphembed.supergraph import TreeUnion
 
 ROOT = Path(skgraphembed.__file__).parent
 LAYERS = [
@@ -30,6 +33,13 @@ PUBLIC = [
     ".plot",
     ".preprocessing",
 ]
+REFERENCE = (Path(__file__).parents[1] / "docs" / "api.rst").read_text().split()
+OBJECTS = {
+    f"{suffix}.{name}".lstrip("."): getattr(module, name)
+    for suffix in PUBLIC
+    for module in [import_module(f"skgraphembed{suffix}")]
+    for name in module.__all__
+} | {"graph.Schema": Schema, "supergraph.TreeUnion": TreeUnion}
 
 
 def imported_packages(path):
@@ -55,10 +65,17 @@ def test_importing_loads_no_compiler_and_no_optional_package():
     assert not {"numba", "networkx", "matplotlib", "skimage", "PIL"} & set(loaded)
 
 
-@pytest.mark.parametrize("suffix", PUBLIC)
-def test_every_public_object_has_an_example_and_a_line_in_the_reference(suffix):
-    module = import_module(f"skgraphembed{suffix}")
-    reference = (Path(__file__).parents[1] / "docs" / "api.rst").read_text().split()
-    for name in module.__all__:
-        assert ">>>" in getattr(module, name).__doc__, name
-        assert f"{suffix}.{name}".lstrip(".") in reference
+@pytest.mark.parametrize("path", OBJECTS)
+def test_a_public_object_is_in_the_reference(path):
+    assert path in REFERENCE
+
+
+@pytest.mark.parametrize("path", OBJECTS)
+def test_a_public_object_has_examples_that_run(path):
+    # Collecting doctests by module would miss classes, which carry their public paths.
+    examples = doctest.DocTestFinder().find(OBJECTS[path], module=False, globs={})
+    runner = doctest.DocTestRunner(
+        optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    )
+    assert ">>>" in OBJECTS[path].__doc__
+    assert sum(runner.run(example).failed for example in examples) == 0

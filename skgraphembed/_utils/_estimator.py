@@ -1,4 +1,4 @@
-"""What every estimator shares: a stamped pickle and an all-or-nothing fit."""
+"""What every estimator shares: its tags, its pickle and an all-or-nothing fit."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -7,32 +7,18 @@ from typing import Any, TypeVar, cast
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-FORMAT_VERSION = 1
-_STAMP = "_skgraphembed_format"
+from ._persistence import Persistent
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-class Estimator(BaseEstimator):
-    """An estimator whose samples are not table rows, and whose pickle is stamped."""
+class Estimator(Persistent, BaseEstimator):
+    """An estimator whose samples are not table rows."""
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
         return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), _STAMP: FORMAT_VERSION}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        version = state.pop(_STAMP)
-        if version > FORMAT_VERSION:
-            raise ValueError(
-                f"This {type(self).__name__} was saved in format {version}, and this "
-                f"release of skgraphembed reads formats up to {FORMAT_VERSION}. "
-                "Upgrade skgraphembed to load it."
-            )
-        super().__setstate__(state)
 
 
 def atomic(fit: Method) -> Method:

@@ -1,5 +1,6 @@
 """Graphs to node vectors, and node vectors or images to tables."""
 
+from .._utils import publish
 from ._codebook import Codebook
 from ._fragments import ContourFragments
 from ._geometry import DistanceHistogram, NeighborDistances, ShapeContext
@@ -20,3 +21,5 @@ __all__ = [
     "ShapeContext",
     "SubtreeHistogram",
 ]
+
+publish(__name__)

@@ -4,11 +4,12 @@ Only `Graph`, `Schema` and `as_graphs` are public. The other names serve the pac
 built on this one.
 """
 
+from .._utils import publish
 from ._graph import Graph, object_array, with_parts
+from ._named_attributes import Record, graphs_from_records
 from ._pack import Packed, pack, split_nodes, unpack
 from ._read import Dense, as_graphs, list_samples, read_graphs
-from ._records import Record, Roles, graphs_from_records
-from ._schema import Schema
+from ._schema import Roles, Schema
 from ._spectra import laplacian, laplacian_spectrum
 from ._transformer import GraphTransformer
 
@@ -32,3 +33,5 @@ __all__ = [
     "unpack",
     "with_parts",
 ]
+
+publish(__name__, top_level=["Graph"])

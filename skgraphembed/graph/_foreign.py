@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._records import Record
+from ._named_attributes import Record
 
 
 def _columns(rows: Sequence[dict[Any, Any]]) -> dict[str, list[Any]]:

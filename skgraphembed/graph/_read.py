@@ -8,9 +8,9 @@ from scipy import sparse
 
 from ._foreign import foreign_reader
 from ._graph import Graph, object_array
+from ._named_attributes import graphs_from_records
 from ._parts import adjacency_matrix, real_table, symmetrised
-from ._records import Roles, graphs_from_records
-from ._schema import Schema, check_schema, infer_schema
+from ._schema import Roles, Schema, check_schema, infer_schema
 
 Dense = Literal["adjacency", "positions", "features", "auto"]
 

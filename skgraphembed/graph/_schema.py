@@ -4,20 +4,34 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import repeat
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._utils import Persistent
 from ._graph import EDGE_PARTS, LABEL_PARTS, NODE_PARTS, Graph
-
-if TYPE_CHECKING:
-    from ._records import Roles
 
 Categories = tuple[tuple[Any, ...], ...]
 
 
+class Roles(NamedTuple):
+    """The attributes that make up each part of a graph; None leaves it to be found.
+
+    `ignored` and `ignored_edges` are those that were seen and given no role.
+    """
+
+    features: tuple[str, ...] | None = None
+    labels: tuple[str, ...] | None = None
+    positions: tuple[str, ...] | None = None
+    weight: tuple[str, ...] | None = None
+    edge_labels: tuple[str, ...] | None = None
+    edge_features: tuple[str, ...] | None = None
+    ignored: tuple[str, ...] | None = None
+    ignored_edges: tuple[str, ...] | None = None
+
+
 @dataclass(frozen=True)
-class Schema:
+class Schema(Persistent):
     """What the training graphs carried: every estimator's ``schema_``.
 
     Attributes
@@ -51,7 +65,7 @@ class Schema:
     weighted: bool = False
     directed: bool = False
     dense: str = "adjacency"
-    roles: "Roles | None" = None
+    roles: Roles | None = None
 
     @property
     def widths(self) -> dict[str, int]:
@@ -121,7 +135,7 @@ def _describe(part: str, width: int) -> str:
 
 
 def infer_schema(
-    graphs: Sequence[Graph], names: Sequence[str], dense: str, roles: "Roles | None"
+    graphs: Sequence[Graph], names: Sequence[str], dense: str, roles: Roles | None
 ) -> Schema:
     """Describe `graphs`, which must all carry the same parts."""
     width = {}

@@ -1,5 +1,6 @@
 """Points, images, tables and foreign graphs to graphs."""
 
+from .._utils import publish
 from ._contour import ContourGraph
 from ._converter import GraphConverter
 from ._keypoints import KeypointGraph
@@ -13,3 +14,5 @@ __all__ = [
     "ProximityGraph",
     "graphs_from_tables",
 ]
+
+publish(__name__)

@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
 
 from .._utils import (
+    State,
     atomic,
     check_target,
 )
 from ..graph import Schema, list_samples
 from ._atlas import Atlas
+from ._fixed import FixedNodeFeatures
 from ._inputs import (
     Samples,
     fit_features,
@@ -132,6 +135,8 @@ class SubmersionEmbedder(SubmersionOutputs):
     (20, 20)
     """
 
+    _memory: Memory | None
+
     def __init__(
         self,
         n_components: int | str = "auto",
@@ -186,7 +191,7 @@ class SubmersionEmbedder(SubmersionOutputs):
             The fitted estimator.
         """
         self._train(self._read_training(X, y, None, reset=True))
-        self._memory: Memory | None = None
+        self._memory = None
         return self
 
     @atomic
@@ -254,6 +259,24 @@ class SubmersionEmbedder(SubmersionOutputs):
         tags.input_tags.two_d_array = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def _export(self, state: State) -> State:
+        """Store the steps that "auto" made as plain data: a list, or a dict."""
+        if self.features == "auto" and isinstance(state.get("features_"), Pipeline):
+            state["features_"] = state["features_"].steps
+        for name in ("features", "features_"):
+            if isinstance(state.get(name), FixedNodeFeatures):
+                state[name] = dict(vars(state[name]))
+        return state
+
+    def _import(self, state: State) -> State:
+        if isinstance(state.get("features_"), list):
+            state["features_"] = Pipeline(state["features_"])
+        for name in ("features", "features_"):
+            if isinstance(attributes := state.get(name), dict):
+                state[name] = FixedNodeFeatures()
+                state[name].__dict__.update(attributes)
+        return state
 
     def _read_training(self, X: Any, y: Any, classes: Any, *, reset: bool) -> Nodes:
         """Read a batch, count its classes, and return its training nodes."""

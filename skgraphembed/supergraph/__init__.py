@@ -1,5 +1,6 @@
 """Generative models of graphs whose nodes are not aligned."""
 
+from .._utils import publish
 from ._classifier import SupergraphClassifier
 from ._mixture import SupergraphMixture
 from ._outliers import GraphOutlierDetector
@@ -14,3 +15,5 @@ __all__ = [
     "TreeUnion",
     "TreeUnionMixture",
 ]
+
+publish(__name__, top_level=set(__all__) - {"TreeUnion"})

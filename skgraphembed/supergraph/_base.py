@@ -38,6 +38,8 @@ def generator(random_state: Any) -> np.random.Generator:
 class SupergraphEstimator(Estimator):
     """An estimator made of supergraphs. `Supergraph` documents the parameters."""
 
+    _encoding: Encoding
+
     def __init__(
         self,
         *,

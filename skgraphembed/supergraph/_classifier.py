@@ -107,6 +107,7 @@ class SupergraphClassifier(
 
     classes_: np.ndarray
     n_candidates_: Any
+    _calibration: Calibration
 
     def __init__(
         self,

@@ -70,6 +70,8 @@ class GraphOutlierDetector(OutlierMixin, Estimator):
     array([ 1, -1])
     """
 
+    _typicality: Typicality
+
     def __init__(
         self,
         estimator: Any = None,

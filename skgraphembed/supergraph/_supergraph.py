@@ -16,9 +16,10 @@ from ._base import SupergraphEstimator
 from ._description import Description
 from ._encoding import Encoding
 from ._learning import Learned
-from ._model import Model, edge_probabilities, estimate
+from ._model import Model, Prior, edge_probabilities, estimate
 from ._sampling import build_graph, node_names
 from ._scoring import Scorer, graphs_per_chunk
+from ._statistics import Statistics
 from ._vectors import column_names, vectorise
 
 
@@ -114,6 +115,9 @@ default="auto"
     >>> bool(wheel > path)
     True
     """
+
+    _statistics: Statistics
+    _prior: Prior
 
     @atomic
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils import Estimator, atomic, check_limit, check_number, progress
+from .._utils import Estimator, Persistent, atomic, check_limit, check_number, progress
 from ..graph import Graph, Schema, object_array, read_graphs
 from ..matching import Matching
 from ._mixture_outputs import MixtureMixin
@@ -29,7 +29,7 @@ def _read(X: Any, schema: Schema | None, max_nodes: int) -> tuple[Any, ...]:
     return graphs, read_trees(graphs, schema), schema
 
 
-class TreeUnion:
+class TreeUnion(Persistent):
     """One component of a :class:`TreeUnionMixture`, which makes it.
 
     Attributes
@@ -51,6 +51,9 @@ class TreeUnion:
     >>> mixture.supergraphs_[0].parents_
     array([-1,  0,  1])
     """
+
+    _union: Union
+    _background: Background
 
     def __init__(
         self, union: Union, background: Background, schema: Schema, max_nodes: int

@@ -15,7 +15,7 @@ import pytest
 from sklearn.model_selection import GridSearchCV
 
 import skgraphembed
-from skgraphembed._utils import _estimator
+from skgraphembed._utils import _persistence
 from skgraphembed.datasets import make_graph_classes
 from tests.contract.registry import (
     ESTIMATORS,
@@ -67,7 +67,7 @@ def test_a_pickle_holds_no_graph_and_no_code(name):
 @every
 def test_a_pickle_from_a_newer_format_is_refused(name, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(_estimator, "FORMAT_VERSION", 99)
+        patch.setattr(_persistence, "FORMAT_VERSION", 99)
         saved = pickle.dumps(fitted(name))
     with pytest.raises(ValueError, match=r"saved in format 99.*Upgrade"):
         pickle.loads(saved)

@@ -1,11 +1,18 @@
 """Models saved in every format so far still give the outputs stored with them."""
 
+import copy
+import io
+import pickle
+
 import joblib
+import numpy as np
 import pytest
+from sklearn.base import BaseEstimator
 
 from skgraphembed._utils import FORMAT_VERSION
-from tests.contract.registry import assert_same, outputs
-from tests.contract.stored import MODELS, NEW_MOLECULES, SAVED, molecules
+from tests.contract.registry import assert_same, make, outputs
+from tests.contract.stored import MODELS, NEW_MOLECULES, SAVED, fixed_nodes, molecules
+from tests.test_package import OBJECTS
 
 
 def stored(pattern="*"):
@@ -37,3 +44,67 @@ def test_a_model_of_molecules_reads_new_ones_as_it_did(path):
 def test_every_model_is_stored_in_the_current_format():
     stems = {path.stem for path in (SAVED / f"format-{FORMAT_VERSION}").iterdir()}
     assert stems == set(MODELS)
+
+
+def outline(value):
+    """The classes and attribute names of all that an object holds."""
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return type(value), outline(value._asdict())
+    if isinstance(value, dict):
+        return {name: outline(part) for name, part in value.items()}
+    if isinstance(value, list):
+        return [outline(part) for part in value[:1]]
+    if isinstance(value, BaseEstimator) or type(value) in OBJECTS.values():
+        return type(value), outline(vars(value))
+    return np.ndim(value) if isinstance(value, np.ndarray) else None
+
+
+@stored()
+def test_a_stored_model_has_all_that_a_fresh_one_has(path):
+    if path.stem.endswith("rdkit"):
+        pytest.importorskip("rdkit")
+    assert outline(joblib.load(path)[0]) == outline(MODELS[path.stem]()[0])
+
+
+@stored("*-partial_fit")
+def test_a_stored_model_goes_on_learning(path):
+    model, X, before = joblib.load(path)
+    fresh = MODELS[path.stem]()[0]
+    for each in model, fresh:
+        each.partial_fit(list(X) * 20, ["yes", "no"] * 20)
+    with pytest.raises(AssertionError):
+        assert_same(outputs(model, X), before, 1e-4)
+    if hasattr(model, "predict"):
+        assert model.predict(X).tolist() == fresh.predict(X).tolist()
+
+
+def classes_named(model):
+    """The paths of the classes that a model's pickle asks for."""
+    paths = set()
+
+    class Recorder(pickle.Unpickler):
+        def find_class(self, module, name):
+            paths.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    Recorder(io.BytesIO(pickle.dumps(model))).load()
+    return {path for path in paths if not path.startswith(("numpy", "scipy"))}
+
+
+PUBLIC_PATHS = {f"skgraphembed.{path}" for path in OBJECTS}
+
+
+@stored()
+def test_a_model_is_saved_again_under_public_names_alone(path):
+    model, X, expected = joblib.load(path)
+    assert f"{type(model).__module__}.{type(model).__name__}" in PUBLIC_PATHS
+    assert classes_named((model, X)) <= PUBLIC_PATHS
+    assert_same(outputs(copy.deepcopy(model), X), expected, 1e-4)
+
+
+def test_a_fitted_step_that_is_passed_as_a_parameter_is_no_exception():
+    X, y, new = fixed_nodes()
+    step = make("SubmersionEmbedder").fit(X, y).features_
+    model = make("SubmersionEmbedder", features=step).fit(X, y)
+    assert classes_named(model) <= PUBLIC_PATHS
+    assert_same(outputs(copy.deepcopy(model), new), outputs(model, new))

@@ -13,6 +13,7 @@ from scipy import sparse
 from ._graph import LABEL_PARTS, Graph, with_parts
 from ._pack import unpack
 from ._parts import label_table, real_table
+from ._schema import Roles
 
 _MAX_INTEGER_CATEGORIES = 64
 _NAME_SHARE = 0.9
@@ -28,22 +29,6 @@ class Record(NamedTuple):
     directed: bool
     nodes: Mapping[str, Sequence[Any]]
     edges: Mapping[str, Sequence[Any]]
-
-
-class Roles(NamedTuple):
-    """The attributes that make up each part of a graph; None leaves it to be found.
-
-    `ignored` and `ignored_edges` are those that were seen and given no role.
-    """
-
-    features: tuple[str, ...] | None = None
-    labels: tuple[str, ...] | None = None
-    positions: tuple[str, ...] | None = None
-    weight: tuple[str, ...] | None = None
-    edge_labels: tuple[str, ...] | None = None
-    edge_features: tuple[str, ...] | None = None
-    ignored: tuple[str, ...] | None = None
-    ignored_edges: tuple[str, ...] | None = None
 
 
 class _Columns:
