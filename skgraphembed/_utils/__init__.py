@@ -1,15 +1,27 @@
 """Helpers that know nothing about graphs."""
 
-from ._checks import check_limit, check_number, check_option, check_target, require
+from ._arrays import (
+    group_of_row,
+    make_offsets,
+    one_hot,
+    rank_in_group,
+    rows_of_groups,
+    trimmed_range,
+)
+from ._checks import RandomStateLike, check_limit, check_number, check_option, require
+from ._classes import ClassWeight, check_target, class_weights, encode_classes
 from ._estimator import Estimator, atomic
+from ._hashing import refine_colors, splitmix
 from ._jit import jit
 from ._parallel import borrow_blas_threads, chunk_slices, map_chunks, progress
 from ._persistence import FORMAT_VERSION, Persistent, State, publish
 
 __all__ = [
     "FORMAT_VERSION",
+    "ClassWeight",
     "Estimator",
     "Persistent",
+    "RandomStateLike",
     "State",
     "atomic",
     "borrow_blas_threads",
@@ -18,9 +30,19 @@ __all__ = [
     "check_option",
     "check_target",
     "chunk_slices",
+    "class_weights",
+    "encode_classes",
+    "group_of_row",
     "jit",
+    "make_offsets",
     "map_chunks",
+    "one_hot",
     "progress",
     "publish",
+    "rank_in_group",
+    "refine_colors",
     "require",
+    "rows_of_groups",
+    "splitmix",
+    "trimmed_range",
 ]

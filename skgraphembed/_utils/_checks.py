@@ -1,4 +1,4 @@
-"""Checks of parameters, targets, limits and optional dependencies."""
+"""Checks of parameters, limits and optional dependencies."""
 
 import math
 from collections.abc import Collection
@@ -7,19 +7,19 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import assert_all_finite, column_or_1d
+
+RandomStateLike = int | np.random.RandomState | None
 
 
 def check_number(
     name: str,
-    value: Any,
+    value: object,
     *,
     integer: bool = False,
     low: float = -math.inf,
     high: float = math.inf,
     exclusive: bool = False,
-    also: Collection[Any] = (),
+    also: Collection[object] = (),
 ) -> None:
     """Require a finite number from `low` to `high`, or one of the values in `also`.
 
@@ -42,7 +42,7 @@ def check_number(
     raise ValueError(f"{name} must be {choices}; got {value!r}.")
 
 
-def check_option(name: str, value: Any, options: Collection[Any]) -> None:
+def check_option(name: str, value: object, options: Collection[object]) -> None:
     """Require one of `options`."""
     if not any(isinstance(value, type(o)) and value == o for o in options):
         choices = ", ".join(map(repr, options))
@@ -57,21 +57,6 @@ def check_limit(subject: str, size: int, unit: str, name: str, limit: int) -> No
             f"{subject} has {size:,} {unit}, which is past the limit {name}={limit:,}. "
             f"Raise {name} if there is time and memory for it."
         )
-
-
-def check_target(y: Any, n_samples: int) -> np.ndarray:
-    """Return `y` as a vector of class labels, one for each sample."""
-    if y is None:
-        raise ValueError("fit requires y to be passed, but the target y is None.")
-    labels: np.ndarray = column_or_1d(y, warn=True)
-    if len(labels) != n_samples:
-        raise ValueError(
-            "X and y have inconsistent numbers of samples: "
-            f"X has {n_samples} and y has {len(labels)}."
-        )
-    assert_all_finite(labels, input_name="y")
-    check_classification_targets(labels)
-    return labels
 
 
 def require(module: str, extra: str) -> Any:

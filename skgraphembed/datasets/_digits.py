@@ -1,18 +1,16 @@
 """scikit-learn's handwritten digits, as graphs."""
 
-from typing import Any
-
 import numpy as np
 
 from .._utils import check_number
 from ..graph import object_array, unpack
-from ._files import deliver
+from ._files import Dataset, deliver
 
 _MAX_GREY = 16
 _MIN_INK = 0.75
 
 
-def load_digit_graphs(*, n_class: int = 10, return_X_y: bool = False) -> Any:
+def load_digit_graphs(*, n_class: int = 10, return_X_y: bool = False) -> Dataset:
     """Load scikit-learn's 1,797 handwritten digits as small graphs, offline.
 
     Each 8 x 8 image is cut into cells of 2 x 2 pixels. A cell with ink is a node, and

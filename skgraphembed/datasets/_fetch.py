@@ -9,12 +9,12 @@ import zlib
 from collections.abc import Sequence
 from http.client import HTTPException
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from sklearn.utils import Bunch
 
 from ..graph import object_array
-from ._files import MAX_BYTES, StrPath, deliver
+from ._files import MAX_BYTES, Dataset, StrPath, deliver
 from ._images import load_images
 from ._tu import load_tu
 
@@ -80,7 +80,7 @@ def fetch_tu(
     mirror: str | None = None,
     return_X_y: bool = False,
     max_bytes: int = MAX_BYTES,
-) -> Any:
+) -> Dataset:
     """Load a set of the TUDataset collection, downloading it if need be.
 
     The collection is by Morris, Kriege, Bause, Kersting, Mutzel and Neumann.
@@ -149,7 +149,7 @@ def fetch_mnist(
     download_if_missing: bool = True,
     mirror: str | None = None,
     return_X_y: bool = False,
-) -> Any:
+) -> Dataset:
     """Load the MNIST digits of LeCun, Cortes and Burges, downloading if need be.
 
     Parameters
@@ -198,7 +198,7 @@ def fetch_mpeg7(
     download_if_missing: bool = True,
     mirror: str | None = None,
     return_X_y: bool = False,
-) -> Any:
+) -> Dataset:
     """Load the MPEG-7 silhouettes, downloading them if need be.
 
     This is CE-Shape-1 part B, by Latecki, Lakaemper and Eckhardt: 70 classes of 20
@@ -230,7 +230,7 @@ def fetch_mpeg7(
     """
     address = mirror or _MPEG7_ADDRESS
     path = _fetch("MPEG7dataset.zip", address, data_home, download_if_missing)
-    shapes = load_images(path, labels=r"^(.+)-\d+$")
+    shapes: Bunch = load_images(path, labels=r"^(.+)-\d+$")
     # In a few files the white has a tint.
     grey = object_array(x if x.ndim == 2 else x.max(axis=2) for x in shapes.data)
     return deliver(return_X_y, grey, shapes.target, filenames=shapes.filenames)
@@ -242,7 +242,7 @@ def fetch_coil20(
     download_if_missing: bool = True,
     mirror: str | None = None,
     return_X_y: bool = False,
-) -> Any:
+) -> Dataset:
     """Load the COIL-20 views of Nene, Nayar and Murase, downloading if need be.
 
     There are 72 views of each of 20 objects. Needs the ``image`` extra.
@@ -273,7 +273,7 @@ def fetch_coil20(
     """
     address = mirror or _COIL_ADDRESS
     path = _fetch("coil-20-proc.zip", address, data_home, download_if_missing)
-    views = load_images(path, labels=r"^obj(\d+)__\d+$")
+    views: Bunch = load_images(path, labels=r"^obj(\d+)__\d+$")
     return deliver(
         return_X_y,
         np.stack(views.data),

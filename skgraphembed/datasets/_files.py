@@ -7,8 +7,9 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, TypeAlias
 
+import numpy as np
 from sklearn.utils import Bunch
 
 from .._utils import check_limit
@@ -16,6 +17,7 @@ from .._utils import check_limit
 MAX_BYTES = 2_000_000_000
 
 StrPath = str | os.PathLike[str]
+Dataset: TypeAlias = Bunch | tuple[np.ndarray, np.ndarray]
 
 # What zipfile raises for damaged, encrypted or unsupported archives.
 _ZIP_ERRORS = (
@@ -140,6 +142,6 @@ def open_files(path: StrPath, max_bytes: int) -> Iterator[Files]:
         raise FileNotFoundError(f"There is no file or folder {path}.")
 
 
-def deliver(return_X_y: bool, data: Any, target: Any, **extras: Any) -> Any:
+def deliver(return_X_y: bool, data: Any, target: Any, **extras: Any) -> Dataset:
     """What every loader returns."""
     return (data, target) if return_X_y else Bunch(data=data, target=target, **extras)

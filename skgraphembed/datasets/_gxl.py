@@ -12,7 +12,7 @@ import numpy as np
 
 from .._utils import check_option
 from ..graph import Record, Roles, graphs_from_records, object_array
-from ._files import MAX_BYTES, Files, StrPath, deliver, open_files
+from ._files import MAX_BYTES, Dataset, Files, StrPath, deliver, open_files
 
 _DECIMAL = re.compile(r"[-+]?(\d{1,20}(\.\d*)?|\.\d+)([eE][-+]?\d\d?)?")
 _JAVA_NAN = "\ufffd"  # how the writer of the IAM files spelt a missing number
@@ -233,7 +233,7 @@ def load_gxl(
     ignore: Collection[str] = (),
     return_X_y: bool = False,
     max_bytes: int = MAX_BYTES,
-) -> Any:
+) -> Dataset:
     """Load GXL graphs, with the classes and splits that CXL files give them.
 
     Attributes become features and labels as those of networkx graphs do. An attribute

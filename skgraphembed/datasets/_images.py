@@ -12,7 +12,7 @@ import numpy as np
 
 from .._utils import require
 from ..graph import object_array
-from ._files import MAX_BYTES, StrPath, deliver, open_files
+from ._files import MAX_BYTES, Dataset, StrPath, deliver, open_files
 
 Labeller = Callable[[PurePosixPath], Any]
 
@@ -75,7 +75,7 @@ def load_images(
     labels: str | Labeller = "auto",
     return_X_y: bool = False,
     max_bytes: int = MAX_BYTES,
-) -> Any:
+) -> Dataset:
     """Load the images in a folder or zip, with classes from their names.
 
     PNG, GIF, JPEG, BMP, PNM, TIFF and WebP files are read, at any depth, in the

@@ -1,11 +1,9 @@
 """Pairs of graphs with a known correspondence."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._utils import check_number
+from .._utils import RandomStateLike, check_number
 from ..graph import Graph, with_parts
 from ..preprocessing import ProximityGraph
 
@@ -18,7 +16,7 @@ def make_graph_pair(
     n_outliers: int = 0,
     kind: str = "delaunay",
     keep_positions: bool = False,
-    random_state: Any = None,
+    random_state: RandomStateLike = None,
 ) -> tuple[Graph, Graph, np.ndarray]:
     """Make a graph on random points, and another on a damaged copy of them.
 

@@ -1,11 +1,9 @@
 """Classes of graphs with a known origin."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._utils import check_number
+from .._utils import RandomStateLike, check_number
 from ..graph import object_array, with_parts
 from ..preprocessing import ProximityGraph
 
@@ -18,7 +16,7 @@ def make_graph_classes(
     deletion: float = 0.1,
     jitter: float = 0.1,
     keep_positions: bool = False,
-    random_state: Any = None,
+    random_state: RandomStateLike = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Make classes of Delaunay graphs, each from its own random set of points.
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._utils import check_number
 from ..graph import Graph, object_array, unpack
-from ._files import MAX_BYTES, Files, StrPath, deliver, open_files
+from ._files import MAX_BYTES, Dataset, Files, StrPath, deliver, open_files
 
 _FILE_NAME = re.compile(
     r"(.+)_(a|graph_indicator|(?:graph|node|edge)_(?:labels|attributes))\.txt", re.I
@@ -237,7 +237,7 @@ def load_tu(
     positions: Sequence[int] | None = None,
     return_X_y: bool = False,
     max_bytes: int = MAX_BYTES,
-) -> Any:
+) -> Dataset:
     r"""Load graphs in the text format of the TUDataset collection.
 
     A repeated edge row counts once. The graphs are undirected if every edge is listed

@@ -4,6 +4,7 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from sklearn.base import TransformerMixin
@@ -14,13 +15,15 @@ from threadpoolctl import threadpool_limits
 
 from .._utils import (
     Estimator,
+    RandomStateLike,
     atomic,
     check_number,
     check_option,
     chunk_slices,
     map_chunks,
+    trimmed_range,
 )
-from ..graph import Graph, Schema, read_graphs
+from ..graph import Graph, Graphs, Schema, read_graphs
 
 # How many nodes are clustered, and searched for seeds, for each word.
 _CLUSTERED_PER_WORD, _SEEDS_PER_WORD = 40, 6
@@ -33,7 +36,9 @@ _CELLS_PER_BLOCK = 2**21
 _LEAST_SPACING = 0.01
 
 
-def _some_nodes(graphs: list[Graph], n_nodes: int, rng: Any) -> np.ndarray:
+def _some_nodes(
+    graphs: list[Graph], n_nodes: int, rng: np.random.RandomState
+) -> np.ndarray:
     """The vectors of randomly chosen graphs that have about `n_nodes` between them."""
     order = rng.permutation([i for i, graph in enumerate(graphs) if graph.n_nodes])
     sizes = np.cumsum([graphs[index].n_nodes for index in order])
@@ -43,10 +48,8 @@ def _some_nodes(graphs: list[Graph], n_nodes: int, rng: Any) -> np.ndarray:
 
 def _column_ranges(vectors: np.ndarray) -> np.ndarray:
     """The ends of each column without its outer 1%, or with it if that is all flat."""
-    cut = max(len(vectors) // 100, min(len(vectors) // 20, 3))
-    ranks = [0, cut, len(vectors) - 1 - cut, len(vectors) - 1]
-    least, low, high, most = np.sort(vectors.T)[:, ranks].T
-    return np.where(_varies(low, high), [low, high], [least, most])
+    ranges = trimmed_range(vectors)
+    return np.where(_varies(*ranges), ranges, [vectors.min(0), vectors.max(0)])
 
 
 def _varies(low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -63,7 +66,9 @@ def _scaled(vectors: np.ndarray, ranges: np.ndarray) -> np.ndarray:
     return clipped
 
 
-def _sample(points: np.ndarray, size: int, rng: Any) -> tuple[np.ndarray, np.ndarray]:
+def _sample(
+    points: np.ndarray, size: int, rng: np.random.RandomState
+) -> tuple[np.ndarray, np.ndarray]:
     """The distinct rows of a sample, and their shares, whatever the rows' order."""
     order = np.argsort(points @ rng.normal(size=points.shape[1]))
     sample = points[order[np.sort(rng.permutation(len(order))[:size])]]
@@ -73,7 +78,11 @@ def _sample(points: np.ndarray, size: int, rng: Any) -> tuple[np.ndarray, np.nda
 
 
 def _cluster(
-    points: np.ndarray, weights: np.ndarray, n_words: int, n_old: int, rng: Any
+    points: np.ndarray,
+    weights: np.ndarray,
+    n_words: int,
+    n_old: int,
+    rng: np.random.RandomState,
 ) -> tuple[np.ndarray, np.ndarray]:
     """At most `n_words` weighted k-means centres, and the weight of each.
 
@@ -166,6 +175,8 @@ def _pool(
     probes = _extended(2 * words, -np.einsum("ij,ij->i", words, words), -1)
     table = np.zeros((len(graphs), n_columns))
     for row, graph in zip(table[:, : len(words)], graphs, strict=True):
+        if graph.features is None:  # It has no nodes.
+            continue
         for block in chunk_slices(graph.n_nodes, 1 + _CELLS_PER_BLOCK // len(words)):
             points = _scaled(graph.features[block], ranges) / bandwidth
             pooled = _pool_block(points, words, probes, soft, largest)
@@ -238,7 +249,7 @@ class Codebook(TransformerMixin, Estimator):
         pooling: str = "mean",
         assignment: str = "soft",
         bandwidth: float = 1.0,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: RandomStateLike = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -250,7 +261,7 @@ class Codebook(TransformerMixin, Estimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _learn(self, X: Any, *, resume: bool) -> list[Graph]:
+    def _learn(self, X: Graphs, *, resume: bool) -> list[Graph]:
         """Cluster the nodes of `X`, with the old words if asked; return its graphs."""
         check_number("n_words", self.n_words, integer=True, low=1)
         check_option("pooling", self.pooling, ("mean", "max"))
@@ -305,7 +316,7 @@ class Codebook(TransformerMixin, Estimator):
         return np.concatenate(chunks)
 
     @atomic
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Graphs, y: ArrayLike | None = None) -> Self:
         """Find the words.
 
         Parameters
@@ -324,7 +335,7 @@ class Codebook(TransformerMixin, Estimator):
         return self
 
     @atomic
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
+    def partial_fit(self, X: Graphs, y: ArrayLike | None = None) -> Self:
         """Update the words with one more batch, which may be unlike the earlier ones.
 
         Each word takes the column of an old word near it.
@@ -344,7 +355,7 @@ class Codebook(TransformerMixin, Estimator):
         self._learn(X, resume=hasattr(self, "words_"))
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Graphs) -> np.ndarray:
         """Pool each graph's nodes over the words.
 
         Parameters
@@ -361,7 +372,7 @@ class Codebook(TransformerMixin, Estimator):
         return self._table(read_graphs(X, schema=self.schema_)[0])
 
     @atomic
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_transform(self, X: Graphs, y: ArrayLike | None = None) -> np.ndarray:
         """Find the words and pool over them, reading the graphs once.
 
         Parameters
@@ -378,7 +389,9 @@ class Codebook(TransformerMixin, Estimator):
         """
         return self._table(self._learn(X, resume=False))
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(
+        self, input_features: ArrayLike | None = None
+    ) -> np.ndarray:
         """Name the columns.
 
         Parameters

@@ -142,7 +142,7 @@ def _fragment_graph(
     n_points: int,
     append: bool,
 ) -> Graph:
-    if not graph.n_nodes or not np.ptp(graph.positions, axis=0).any():
+    if graph.positions is None or (graph.positions == graph.positions[:1]).all():
         return Graph()
     points = _unstretched(graph.positions @ [1, 1j])
     walks = [(walk, lengths, 0) for walk in _outlines(graph, points)]

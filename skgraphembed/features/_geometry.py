@@ -102,7 +102,8 @@ def _shape_contexts(points: np.ndarray, n_rings: int, n_sectors: int) -> np.ndar
 def _describe(graphs: list[Graph], describe: Describer, append: bool) -> list[Graph]:
     described = []
     for graph in graphs:
-        features = describe(graph.positions if graph.n_nodes else np.zeros((0, 2)))
+        points = graph.positions if graph.n_nodes else None
+        features = describe(np.zeros((0, 2)) if points is None else points)
         if append and graph.features is not None:
             features = np.hstack([graph.features, features])
         described.append(with_parts(graph, features=features))

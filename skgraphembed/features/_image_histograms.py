@@ -1,9 +1,11 @@
 """Fixed-length descriptions of images."""
 
+from collections.abc import Iterable
 from itertools import product
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -152,7 +154,7 @@ class _ImageHistogram(TransformerMixin, Estimator):
         raise NotImplementedError
 
     @atomic
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Iterable[ArrayLike], y: ArrayLike | None = None) -> Self:
         """Learn what kind of images to expect.
 
         Parameters
@@ -171,7 +173,7 @@ class _ImageHistogram(TransformerMixin, Estimator):
         self._fit(read_images(X))
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Iterable[ArrayLike]) -> np.ndarray:
         """Describe each image.
 
         Parameters
@@ -188,7 +190,9 @@ class _ImageHistogram(TransformerMixin, Estimator):
         return np.concatenate(self._rows(read_images(X)))
 
     @atomic
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_transform(
+        self, X: Iterable[ArrayLike], y: ArrayLike | None = None
+    ) -> np.ndarray:
         """Fit, and describe each image, reading the images once.
 
         Parameters
@@ -206,7 +210,9 @@ class _ImageHistogram(TransformerMixin, Estimator):
         images = read_images(X)
         return np.concatenate(self.fit(images)._rows(images))
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(
+        self, input_features: ArrayLike | None = None
+    ) -> np.ndarray:
         """Name the columns.
 
         Parameters

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable
 from itertools import chain
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from .._utils import check_number, check_option, chunk_slices, map_chunks
+from .._utils import check_number, check_option, chunk_slices, map_chunks, one_hot
 from ..graph import (
     Graph,
     GraphTransformer,
@@ -30,11 +29,11 @@ def _snap(values: np.ndarray, scale: np.ndarray) -> np.ndarray:
     return np.where(np.abs(values) > _ROUNDING * np.abs(scale), values, 0.0)
 
 
-def _summer(pointers: np.ndarray) -> Any:
-    """The matrix that sums the rows ``pointers[i]:pointers[i + 1]`` of a table."""
-    n_rows = pointers[-1]
+def _summer(offsets: np.ndarray) -> sparse.csr_array:
+    """The matrix that sums the rows ``offsets[i]:offsets[i + 1]`` of a table."""
+    n_rows = offsets[-1]
     return sparse.csr_array(
-        (np.ones(n_rows), np.arange(n_rows), pointers), (len(pointers) - 1, n_rows)
+        (np.ones(n_rows), np.arange(n_rows), offsets), (len(offsets) - 1, n_rows)
     )
 
 
@@ -62,7 +61,7 @@ def _indicator_columns(counts: np.ndarray, max_labels: int) -> np.ndarray:
 def _indicators(codes: np.ndarray, columns: list[np.ndarray]) -> list[np.ndarray]:
     """One-hot blocks for the columns of labels; an unknown label is all zeros."""
     return [
-        np.append(column, -1)[code][:, None] == np.arange(column.max() + 1)
+        one_hot(np.append(column, -1)[code, None], [column.max() + 1])
         for code, column in zip(codes.T, columns, strict=True)
     ]
 

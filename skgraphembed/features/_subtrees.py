@@ -1,23 +1,27 @@
 """Weisfeiler-Lehman subtree counts."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils import Estimator, atomic, check_number, check_option, map_chunks
-from ..graph import Graph, Packed, Schema, pack, read_graphs
+from .._utils import (
+    Estimator,
+    atomic,
+    check_number,
+    check_option,
+    map_chunks,
+    refine_colors,
+    splitmix,
+)
+from ..graph import Graph, Graphs, Packed, Schema, pack, read_graphs
 
 _CHUNK_GRAPHS = 256
 _CHUNK_ENTRIES = 1_000_000
 _MAX_WEIGHT_VALUES = 16
-
-# Saved models hold these hashes, so a change to them is a change of format.
-_INCREMENT = np.array(0x9E3779B97F4A7C15, np.uint64)
-_FACTORS = [np.array(x, np.uint64) for x in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB)]
-_SHIFTS = [np.array(x, np.uint64) for x in (30, 27, 31)]
 
 
 class Terms(NamedTuple):
@@ -34,24 +38,13 @@ def chunk_size(graphs: list[Graph]) -> int:
     return min(_CHUNK_GRAPHS, _CHUNK_ENTRIES * len(graphs) // (n_entries + 1) + 1)
 
 
-def _mix(words: np.ndarray) -> np.ndarray:
-    """Scramble 64-bit words one to one, as the SplitMix64 generator does."""
-    words = words + _INCREMENT
-    words ^= words >> _SHIFTS[0]
-    words *= _FACTORS[0]
-    words ^= words >> _SHIFTS[1]
-    words *= _FACTORS[1]
-    words ^= words >> _SHIFTS[2]
-    return words
-
-
-_EDGE_SALT, _NODE_SALT = _mix(np.array([1, 2], np.uint64))
+_EDGE_SALT, _NODE_SALT = splitmix(np.array([1, 2], np.uint64))
 
 
 def _hash_rows(codes: np.ndarray, salt: np.uint64) -> np.ndarray:
     hashes = np.full(len(codes), salt)
     for column in codes.T:
-        hashes = _mix(hashes + column.view(np.uint64))
+        hashes = splitmix(hashes + column.view(np.uint64))
     return hashes
 
 
@@ -67,13 +60,10 @@ def subtree_names(
     edges = _hash_rows(np.hstack(codes, dtype=np.int64), _EDGE_SALT)
     if directed:
         rows, columns = np.r_[rows, columns], np.r_[columns, rows]
-        edges = np.r_[edges, _mix(edges)]
+        edges = np.r_[edges, splitmix(edges)]
     names = [_hash_rows(packed.labels, _NODE_SALT)]
     for _ in range(depth):
-        # A sum of scrambled names ignores their order, and so needs no sorting.
-        totals = names[-1].copy()
-        np.add.at(totals, rows, _mix(names[-1][columns] ^ edges))
-        names.append(_mix(totals))
+        names.append(refine_colors(names[-1], rows, names[-1][columns] ^ edges))
     return np.array(names)
 
 
@@ -108,7 +98,7 @@ def _chunk_terms(
     occurrence = np.arange(names.size) - starts.repeat(terms.counts)
     return Terms(
         np.diff(packed.offsets) * len(names),
-        _mix(terms.names.repeat(terms.counts) + occurrence.view(np.uint64)),
+        splitmix(terms.names.repeat(terms.counts) + occurrence.view(np.uint64)),
         np.ones_like(occurrence),
     )
 
@@ -204,7 +194,7 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         )
         return Terms(*map(np.concatenate, zip(*chunks, strict=True)))
 
-    def _table(self, terms: Terms) -> Any:
+    def _table(self, terms: Terms) -> sparse.csr_matrix:
         rows = np.arange(len(terms.sizes)).repeat(terms.sizes)
         values = terms.counts.astype(np.float64)
         if self.normalize:
@@ -217,7 +207,7 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
             shape=(len(terms.sizes), len(self.vocabulary_)),
         )
 
-    def _fit(self, X: Any) -> Terms:
+    def _fit(self, X: Graphs) -> Terms:
         check_number("n_iter", self.n_iter, integer=True, low=0)
         check_number("min_graphs", self.min_graphs, integer=True, low=1)
         check_option("encoding", self.encoding, ("count", "unary"))
@@ -235,7 +225,7 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         return terms
 
     @atomic
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Graphs, y: ArrayLike | None = None) -> Self:
         """Collect the subtrees of the training graphs.
 
         Parameters
@@ -253,7 +243,7 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         self._fit(X)
         return self
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Graphs) -> sparse.csr_matrix:
         """Count the subtrees that the training graphs had.
 
         Parameters
@@ -270,7 +260,7 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         return self._table(self._terms(read_graphs(X, schema=self.schema_)[0]))
 
     @atomic
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: Graphs, y: ArrayLike | None = None) -> sparse.csr_matrix:
         """Collect the subtrees and count them, in one pass.
 
         Parameters

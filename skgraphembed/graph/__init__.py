@@ -5,27 +5,35 @@ built on this one.
 """
 
 from .._utils import publish
-from ._graph import Graph, object_array, with_parts
+from ._graph import Graph, node_ids, object_array, with_parts
 from ._named_attributes import Record, graphs_from_records
 from ._pack import Packed, pack, split_nodes, unpack
+from ._parts import MatrixLike
+from ._positions import center_clouds
 from ._read import Dense, as_graphs, list_samples, read_graphs
 from ._schema import Roles, Schema
 from ._spectra import laplacian, laplacian_spectrum
 from ._transformer import GraphTransformer
+from ._types import GraphLike, Graphs
 
 __all__ = [
     "Dense",
     "Graph",
+    "GraphLike",
     "GraphTransformer",
+    "Graphs",
+    "MatrixLike",
     "Packed",
     "Record",
     "Roles",
     "Schema",
     "as_graphs",
+    "center_clouds",
     "graphs_from_records",
     "laplacian",
     "laplacian_spectrum",
     "list_samples",
+    "node_ids",
     "object_array",
     "pack",
     "read_graphs",

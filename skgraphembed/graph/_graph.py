@@ -1,20 +1,27 @@
 """One sample: a graph with optional attributes."""
 
-from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 
+from .._utils import group_of_row
 from ._parts import (
+    EdgeValues,
+    MatrixLike,
     adjacency_matrix,
-    entry_rows,
     label_table,
     make_csr,
     per_entry,
     real_table,
     symmetrised,
 )
+
+if TYPE_CHECKING:
+    import networkx
 
 NODE_PARTS = ("features", "labels", "positions")
 EDGE_PARTS = ("edge_labels", "edge_features")
@@ -28,7 +35,7 @@ _NETWORKX_NAMES = {
 }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class Graph:
     """A graph whose every part is optional.
 
@@ -63,51 +70,59 @@ class Graph:
     Graph(3 nodes, 2 edges, labels)
     """
 
-    adjacency: Any = None
-    _: KW_ONLY
-    features: Any = None
-    labels: Any = None
-    positions: Any = None
-    edge_labels: Any = None
-    edge_features: Any = None
-    node_ids: Any = None
+    adjacency: sparse.csr_array
+    features: NDArray[np.float64] | None = None
+    labels: NDArray[np.int64 | np.object_] | None = None
+    positions: NDArray[np.float64] | None = None
+    edge_labels: NDArray[np.int64 | np.object_] | None = None
+    edge_features: NDArray[np.float64] | None = None
+    node_ids: tuple[Hashable, ...] | None = None
     directed: bool = False
 
-    def __post_init__(self) -> None:
-        fields = vars(self)
-        sizes = {}
-        if self.adjacency is not None:
-            fields["adjacency"] = adjacency_matrix(self.adjacency)
+    def __init__(
+        self,
+        adjacency: MatrixLike | None = None,
+        *,
+        features: MatrixLike | None = None,
+        labels: ArrayLike | None = None,
+        positions: ArrayLike | None = None,
+        edge_labels: EdgeValues | None = None,
+        edge_features: EdgeValues | None = None,
+        node_ids: Iterable[Hashable] | None = None,
+        directed: bool = False,
+    ) -> None:
+        fields, sizes = vars(self), {}
+        if adjacency is not None:
+            fields["adjacency"] = adjacency_matrix(adjacency)
             sizes["adjacency"] = self.n_nodes
-        for name in NODE_PARTS:
-            if fields[name] is not None:
-                fields[name] = _table(fields[name], name)
+        for name, table in zip(NODE_PARTS, (features, labels, positions), strict=True):
+            fields[name] = None if table is None else _table(table, name)
+            if table is not None:
                 sizes[name] = len(fields[name])
-        if self.node_ids is not None:
-            ids = self.node_ids
-            fields["node_ids"] = tuple(ids.tolist() if hasattr(ids, "tolist") else ids)
-            sizes["node_ids"] = len(self.node_ids)
-            if len(set(self.node_ids)) < len(self.node_ids):
+        fields["node_ids"] = None
+        if node_ids is not None:
+            ids = tuple(node_ids.tolist() if hasattr(node_ids, "tolist") else node_ids)
+            fields["node_ids"], sizes["node_ids"] = ids, len(ids)
+            if len(set(ids)) < len(ids):
                 raise ValueError("node_ids must be distinct.")
         if len(set(sizes.values())) > 1:
             found = ", ".join(f"{name} has {size}" for name, size in sizes.items())
             raise ValueError(f"The parts disagree on the number of nodes: {found}.")
 
-        if self.adjacency is None:
+        if adjacency is None:
             indptr = np.zeros(max(sizes.values(), default=0) + 1, dtype=np.int32)
             fields["adjacency"] = make_csr(np.zeros(0), indptr[:0], indptr)
-        elif not self.directed:
+        elif not directed:
             symmetric = symmetrised(self.adjacency)
             if symmetric is None:
-                fields["directed"] = True
+                directed = True
             else:
                 fields["adjacency"] = symmetric
-        fields["directed"] = bool(self.directed)
-        for name in EDGE_PARTS:
-            if fields[name] is not None:
-                fields[name] = self._edge_table(fields[name], name)
+        fields["directed"] = bool(directed)
+        for name, values in zip(EDGE_PARTS, (edge_labels, edge_features), strict=True):
+            fields[name] = None if values is None else self._edge_table(values, name)
 
-    def _edge_table(self, values: Any, name: str) -> np.ndarray:
+    def _edge_table(self, values: EdgeValues, name: str) -> np.ndarray:
         table = _table(per_entry(values, self.adjacency, self.directed, name), name)
         if self.directed:
             return table
@@ -132,7 +147,7 @@ class Graph:
 
     def _entries(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each stored entry's row and column, and whether it stands for its edge."""
-        rows, columns = entry_rows(self.adjacency.indptr), self.adjacency.indices
+        rows, columns = group_of_row(self.adjacency.indptr), self.adjacency.indices
         return rows, columns, (rows <= columns) | self.directed
 
     def _attributes(self, parts: tuple[str, ...], index: int) -> dict[str, Any]:
@@ -145,7 +160,7 @@ class Graph:
                 attributes[_NETWORKX_NAMES[part]] = value
         return attributes
 
-    def to_networkx(self) -> Any:
+    def to_networkx(self) -> "networkx.Graph":
         """Convert to networkx, in a form that reads back as the same graph.
 
         Returns
@@ -157,7 +172,7 @@ class Graph:
         import networkx
 
         graph = networkx.DiGraph() if self.directed else networkx.Graph()
-        ids = self.node_ids or range(self.n_nodes)
+        ids = node_ids(self)
         graph.add_nodes_from(
             (node, self._attributes(NODE_PARTS, i)) for i, node in enumerate(ids)
         )
@@ -173,13 +188,19 @@ class Graph:
 
     def __repr__(self) -> str:
         words = [f"{self.n_nodes} nodes", f"{self.n_edges} edges"]
-        words += ["directed"] * self.directed
+        if self.directed:
+            words.append("directed")
         words += [p for p in NODE_PARTS + EDGE_PARTS if getattr(self, p) is not None]
         return f"Graph({', '.join(words)})"
 
 
 def _table(values: Any, part: str) -> np.ndarray:
     return (label_table if part in LABEL_PARTS else real_table)(values, part)
+
+
+def node_ids(graph: Graph) -> Sequence[Hashable]:
+    """The ids of a graph's nodes: their indices, unless it has others."""
+    return graph.node_ids or range(graph.n_nodes)
 
 
 def with_parts(graph: Graph, **parts: Any) -> Graph:

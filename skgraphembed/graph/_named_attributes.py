@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from .._utils import make_offsets
 from ._graph import LABEL_PARTS, Graph, with_parts
 from ._pack import unpack
 from ._parts import label_table, real_table
@@ -214,7 +215,7 @@ def graphs_from_records(
 def _build(
     records: Sequence[Record], nodes: _Columns, edges: _Columns, roles: Roles
 ) -> list[Graph]:
-    offsets = np.cumsum([0, *nodes.sizes])
+    offsets = make_offsets(nodes.sizes)
     shift = offsets[:-1].repeat(edges.sizes)
     rows = np.fromiter(chain.from_iterable(r.sources for r in records), int) + shift
     columns = np.fromiter(chain.from_iterable(r.targets for r in records), int) + shift

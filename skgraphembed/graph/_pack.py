@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from .._utils import group_of_row, make_offsets
 from ._graph import EDGE_PARTS, NODE_PARTS, Graph, with_parts
-from ._parts import entry_rows, make_csr, row_pointers
+from ._parts import make_csr, row_offsets
 from ._schema import Schema, encode, stack_part
 
 
@@ -31,23 +33,19 @@ class Packed(NamedTuple):
     edge_features: np.ndarray  # (n_entries, n_edge_features)
 
     @property
-    def adjacency(self) -> Any:
+    def adjacency(self) -> sparse.csr_array:
         """The block-diagonal ``csr_array``."""
         return make_csr(self.weights, self.indices, self.indptr)
 
     @property
     def rows(self) -> np.ndarray:
         """The node at which each entry starts."""
-        return entry_rows(self.indptr)
+        return group_of_row(self.indptr)
 
     @property
     def graph_of_node(self) -> np.ndarray:
         """The graph to which each node belongs."""
-        return entry_rows(self.offsets)
-
-
-def _offsets(sizes: Sequence[int]) -> np.ndarray:
-    return np.array([0, *sizes], dtype=np.int64).cumsum()
+        return group_of_row(self.offsets)
 
 
 def pack(graphs: Sequence[Graph], schema: Schema) -> Packed:
@@ -55,7 +53,7 @@ def pack(graphs: Sequence[Graph], schema: Schema) -> Packed:
     matrices = [graph.adjacency for graph in graphs]
     n_nodes = [len(matrix.indptr) - 1 for matrix in matrices]
     n_entries = [len(matrix.data) for matrix in matrices]
-    offsets, entry_offsets = _offsets(n_nodes), _offsets(n_entries)
+    offsets, entry_offsets = make_offsets(n_nodes), make_offsets(n_entries)
 
     indptr = np.concatenate([[0], *(m.indptr[1:] for m in matrices)], dtype=np.int64)
     indptr[1:] += entry_offsets[:-1].repeat(n_nodes)
@@ -120,15 +118,15 @@ def unpack(
         )
     _, entries = np.unique(rows * n_nodes + columns, return_index=True)
     edges = entries if directed else entries // 2
-    indptr = row_pointers(rows[entries], n_nodes)
+    indptr = row_offsets(rows[entries], n_nodes)
     entry_offsets = indptr[offsets]
     local = columns[entries] - offsets[:-1].repeat(np.diff(entry_offsets))
     weights = np.ones(len(edges)) if weights is None else weights[edges].astype(float)
 
     # Each graph's own indptr, which is one longer than the graph, laid end to end.
     padded = offsets + np.arange(len(offsets))
-    owner = entry_rows(padded)
-    pointers = indptr[np.arange(len(owner)) - owner] - entry_offsets[owner]
+    graph = group_of_row(padded)
+    indptrs = indptr[np.arange(len(graph)) - graph] - entry_offsets[graph]
 
     pieces = {
         "adjacency": list(
@@ -136,7 +134,7 @@ def unpack(
                 make_csr,
                 split_nodes(weights, entry_offsets),
                 split_nodes(local.astype(np.int32), entry_offsets),
-                split_nodes(pointers.astype(np.int32), padded),
+                split_nodes(indptrs.astype(np.int32), padded),
             )
         )
     }

@@ -1,42 +1,42 @@
 """Validation of the arrays that make up a graph."""
 
 from collections.abc import Mapping
+from copy import copy
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
+
+from .._utils import group_of_row, make_offsets
+
+MatrixLike: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
+EdgeValues: TypeAlias = MatrixLike | Mapping[tuple[int, int], object]
 
 _SYMMETRY_TOLERANCE = 1e-6
 
 
 @lru_cache(maxsize=256)
-def _csr_fields(n_nodes: int) -> dict[str, Any]:
-    template = sparse.csr_array((n_nodes, n_nodes))
+def _blank_csr(n_nodes: int) -> sparse.csr_array:
+    blank = sparse.csr_array((n_nodes, n_nodes))
     # Otherwise scipy notes this on first use, which would change the graph's hash.
-    template.has_canonical_format = True
-    return vars(template)
+    blank.has_canonical_format = True
+    return blank
 
 
-def make_csr(weights: np.ndarray, indices: np.ndarray, indptr: np.ndarray) -> Any:
-    """Wrap canonical CSR arrays, without scipy's checks: they cost 20 times more."""
-    matrix = object.__new__(sparse.csr_array)
-    vars(matrix).update(
-        _csr_fields(len(indptr) - 1), data=weights, indices=indices, indptr=indptr
-    )
+def make_csr(
+    weights: np.ndarray, indices: np.ndarray, indptr: np.ndarray
+) -> sparse.csr_array:
+    """Wrap canonical CSR arrays; the constructor's checks cost many times more."""
+    matrix = copy(_blank_csr(len(indptr) - 1))
+    matrix.data, matrix.indices, matrix.indptr = weights, indices, indptr
     return matrix
 
 
-def row_pointers(rows: np.ndarray, n_rows: int) -> np.ndarray:
+def row_offsets(rows: np.ndarray, n_rows: int) -> np.ndarray:
     """The CSR `indptr` of entries that lie in `rows`."""
-    indptr = np.zeros(n_rows + 1, dtype=np.int64)
-    np.cumsum(np.bincount(rows, minlength=n_rows), out=indptr[1:])
-    return indptr
-
-
-def entry_rows(indptr: np.ndarray) -> np.ndarray:
-    """The row of each entry of a CSR matrix."""
-    return np.repeat(np.arange(len(indptr) - 1), np.diff(indptr))
+    return make_offsets(np.bincount(rows, minlength=n_rows))
 
 
 def _as_table(values: np.ndarray, name: str) -> np.ndarray:
@@ -91,7 +91,7 @@ def label_table(values: Any, name: str) -> np.ndarray:
     return _as_table(np.array(values, dtype=np.int64, order="C"), name)
 
 
-def adjacency_matrix(adjacency: Any) -> Any:
+def adjacency_matrix(adjacency: Any) -> sparse.csr_array:
     """Copy dense or sparse weights into a canonical ``csr_array``."""
     if not sparse.issparse(adjacency):
         adjacency = real_table(adjacency, "adjacency")
@@ -111,15 +111,15 @@ def adjacency_matrix(adjacency: Any) -> Any:
         weights, columns, indptr = matrix.data, matrix.indices, matrix.indptr
     else:
         rows, columns = np.nonzero(adjacency)
-        weights, indptr = adjacency[rows, columns], row_pointers(rows, shape[0])
+        weights, indptr = adjacency[rows, columns], row_offsets(rows, shape[0])
     return make_csr(
         weights.astype(np.float64), columns.astype(np.int32), indptr.astype(np.int32)
     )
 
 
-def symmetrised(adjacency: Any) -> Any:
+def symmetrised(adjacency: sparse.csr_array) -> sparse.csr_array | None:
     """The exactly symmetric form of `adjacency`, or None if it is far from one."""
-    rows, columns = entry_rows(adjacency.indptr), adjacency.indices
+    rows, columns = group_of_row(adjacency.indptr), adjacency.indices
     mirror = np.argsort(columns, kind="stable")
     weights = adjacency.data
     if (rows[mirror] == columns).all() and (weights[mirror] == weights).all():
@@ -129,9 +129,11 @@ def symmetrised(adjacency: Any) -> Any:
     return adjacency_matrix((adjacency + adjacency.T) / 2)
 
 
-def per_entry(values: Any, adjacency: Any, directed: bool, name: str) -> Any:
+def per_entry(
+    values: Any, adjacency: sparse.csr_array, directed: bool, name: str
+) -> Any:
     """Rearrange an edge attribute to have a row for each entry of `adjacency`."""
-    rows, columns = entry_rows(adjacency.indptr), adjacency.indices
+    rows, columns = group_of_row(adjacency.indptr), adjacency.indices
     if isinstance(values, Mapping):
         if not directed:
             values = {**{(v, u): x for (u, v), x in values.items()}, **values}

@@ -11,6 +11,7 @@ from ._graph import Graph, object_array
 from ._named_attributes import graphs_from_records
 from ._parts import adjacency_matrix, real_table, symmetrised
 from ._schema import Roles, Schema, check_schema, infer_schema
+from ._types import Graphs
 
 Dense = Literal["adjacency", "positions", "features", "auto"]
 
@@ -156,7 +157,7 @@ def read_graphs(
     return graphs, schema
 
 
-def as_graphs(X: Any) -> np.ndarray:
+def as_graphs(X: Graphs) -> np.ndarray:
     """Read a collection of graphs, as every estimator does.
 
     Parameters

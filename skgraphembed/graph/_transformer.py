@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils import Estimator, atomic
 from ._graph import Graph, object_array
 from ._read import Dense, read_graphs
+from ._types import Graphs
 
 
 class GraphTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -25,7 +27,7 @@ class GraphTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(auto_wrap_output_keys=None, **kwargs)
 
-    def _read(self, X: Any, *, reset: bool) -> list[Any]:
+    def _read(self, X: Graphs, *, reset: bool) -> list[Any]:
         if reset:
             graphs, self.schema_ = read_graphs(X, dense=self._dense)
             return graphs
@@ -38,7 +40,7 @@ class GraphTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):
         raise NotImplementedError
 
     @atomic
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Graphs, y: ArrayLike | None = None) -> Self:
         """Learn what the step needs from the training samples.
 
         Parameters
@@ -56,7 +58,7 @@ class GraphTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):
         self._fit(self._read(X, reset=True))
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Graphs) -> np.ndarray:
         """Make a graph of each sample.
 
         Parameters
@@ -73,7 +75,7 @@ class GraphTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):
         return object_array(self._transform(self._read(X, reset=False)))
 
     @atomic
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_transform(self, X: Graphs, y: ArrayLike | None = None) -> np.ndarray:
         """Fit, and make a graph of each sample, reading the samples once.
 
         Parameters
@@ -107,7 +109,9 @@ class GraphTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):
         """
         return self
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(
+        self, input_features: ArrayLike | None = None
+    ) -> np.ndarray:
         """Name the output, so that a whole Pipeline can name its columns.
 
         Parameters

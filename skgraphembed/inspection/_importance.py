@@ -1,15 +1,18 @@
 """Which nodes drove a prediction."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils import check_option, map_chunks
+from .._utils import check_option, make_offsets, map_chunks
 from ..graph import (
     Graph,
+    Graphs,
     GraphTransformer,
+    node_ids,
     object_array,
     read_graphs,
     unpack,
@@ -21,10 +24,10 @@ BATCH_ELEMENTS = 2**18
 
 
 def node_importance(
-    estimator: Any,
-    X: Any,
+    estimator: BaseEstimator,
+    X: Graphs,
     *,
-    target: Any = None,
+    target: ArrayLike | None = None,
     occlusion: str = "remove",
     n_jobs: int | None = None,
     verbose: int = 0,
@@ -79,7 +82,11 @@ def node_importance(
     classes = estimator.classes_.tolist()
     if target is None:
         target = estimator.predict(object_array(graphs))
-    targets = [target] * len(graphs) if np.ndim(target) == 0 else list(target)
+    targets = (
+        [target] * len(graphs)
+        if np.ndim(target) == 0
+        else np.asarray(target, object).tolist()
+    )
     if len(targets) != len(graphs):
         raise ValueError(f"target has {len(targets)} labels for {len(graphs)} graphs.")
     for label in targets:
@@ -98,7 +105,7 @@ def node_importance(
     return [importance for chunk in chunks for importance in chunk]
 
 
-def _read(estimator: Any, X: Any) -> tuple[Any, list[Graph]]:
+def _read(estimator: BaseEstimator, X: Graphs) -> tuple[BaseEstimator, list[Graph]]:
     """Read `X` as the estimator does; also return its part that takes graphs."""
     estimator = first = getattr(estimator, "best_estimator_", estimator)
     while inner := getattr(first, "steps", getattr(first, "transformer_list", None)):
@@ -111,7 +118,7 @@ def _read(estimator: Any, X: Any) -> tuple[Any, list[Graph]]:
 
 
 def _explain(
-    cases: list[tuple[Graph, int]], estimator: Any, occlusion: str
+    cases: list[tuple[Graph, int]], estimator: BaseEstimator, occlusion: str
 ) -> list[np.ndarray]:
     importances = []
     for graph, label in cases:
@@ -121,7 +128,7 @@ def _explain(
     return importances
 
 
-def _support(estimator: Any, graphs: np.ndarray, label: int) -> np.ndarray:
+def _support(estimator: BaseEstimator, graphs: np.ndarray, label: int) -> np.ndarray:
     """Return the evidence for a class, on a scale that does not saturate."""
     if not hasattr(estimator, "predict_proba"):
         values = estimator.decision_function(graphs)
@@ -143,7 +150,7 @@ def _occluded(graph: Graph, occlusion: str) -> Iterator[np.ndarray]:
         taken = dict.fromkeys(("features", "labels", "positions"), nodes)
         taken |= dict.fromkeys(("edge_labels", "edge_features"), entries)
         batch = unpack(
-            np.r_[0, present.sum(axis=1).cumsum()],
+            make_offsets(present.sum(axis=1)),
             index[copies, edges.row[entries]],
             index[copies, edges.col[entries]],
             edges.data[entries],
@@ -155,7 +162,7 @@ def _occluded(graph: Graph, occlusion: str) -> Iterator[np.ndarray]:
             },
         )
         # Ids tell a model of named nodes which ones are left.
-        ids = object_array(graph.node_ids or range(n_nodes))
+        ids = object_array(node_ids(graph))
         yield object_array(
             with_parts(copy, node_ids=tuple(ids[kept]))
             for copy, kept in zip(batch, present, strict=True)

@@ -1,19 +1,24 @@
 """Axes to draw on, and places to draw nodes at."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csgraph
 from scipy.spatial.distance import cdist
 
 from .._utils import require
 from ..graph import Graph
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
 _MAX_LAYOUT_NODES = 3000
 _STRESS_STEPS = 100
 
 
-def axes(ax: Any) -> Any:
+def axes(ax: "Axes | None") -> "Axes":
     """`ax`, or new axes."""
     if ax is None:
         return require("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
@@ -47,7 +52,7 @@ def _stress_layout(adjacency: Any) -> np.ndarray:
     return points
 
 
-def layout(graph: Graph, positions: Any = None) -> np.ndarray:
+def layout(graph: Graph, positions: ArrayLike | None = None) -> np.ndarray:
     """Where to draw each node: at `positions`, else its own, else by its edges."""
     positions = graph.positions if positions is None else np.asarray(positions, float)
     if positions is None:

@@ -1,18 +1,24 @@
 """Charts of embeddings and of fits."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from .._utils import check_option, check_target
 from ._canvas import axes, in_plane, literal
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
 _MARKERS = "os^Dv<>P"
 _MAX_LEGEND_ENTRIES = 20
 
 
-def _legend(ax: Any, handles: list[Any], names: Any) -> None:
+def _legend(ax: "Axes", handles: list[Any], names: Any) -> None:
     if 1 < len(handles) <= _MAX_LEGEND_ENTRIES:
         # Names are set afterwards, or those that start with "_" would be dropped.
         blanks = [""] * len(handles)
@@ -21,7 +27,9 @@ def _legend(ax: Any, handles: list[Any], names: Any) -> None:
             text.set_text(literal(name))
 
 
-def plot_embedding(embedding: Any, y: Any = None, *, ax: Any = None) -> Any:
+def plot_embedding(
+    embedding: ArrayLike, y: ArrayLike | None = None, *, ax: "Axes | None" = None
+) -> "Axes":
     """Scatter the rows of an embedding, coloured by class.
 
     Parameters
@@ -47,15 +55,16 @@ def plot_embedding(embedding: Any, y: Any = None, *, ax: Any = None) -> Any:
     >>> X, y = load_iris(return_X_y=True)
     >>> ax = plot_embedding(SubmersionEmbedder().fit_transform(X, y), y)
     """
-    embedding = check_array(embedding, input_name="embedding")
-    points = in_plane(embedding)
+    table = check_array(embedding, input_name="embedding")
+    points = in_plane(table)
     labels = np.zeros(len(points)) if y is None else check_target(y, len(points))
     classes = np.unique(labels)
 
     ax = axes(ax)
     groups = [
         ax.scatter(
-            *points[labels == label].T,
+            points[labels == label, 0],
+            points[labels == label, 1],
             s=14,
             alpha=0.8,
             linewidths=0,
@@ -65,12 +74,14 @@ def plot_embedding(embedding: Any, y: Any = None, *, ax: Any = None) -> Any:
         for i, label in enumerate(classes)
     ]
     _legend(ax, groups, classes)
-    name = "principal component" if embedding.shape[1] > 2 else "component"
+    name = "principal component" if table.shape[1] > 2 else "component"
     ax.set(xlabel=f"{name} 1", ylabel=f"{name} 2")
     return ax
 
 
-def plot_history(estimator: Any, quantity: str | None = None, *, ax: Any = None) -> Any:
+def plot_history(
+    estimator: BaseEstimator, quantity: str | None = None, *, ax: "Axes | None" = None
+) -> "Axes":
     """Chart how a fit went, iteration by iteration.
 
     Parameters
@@ -114,6 +125,6 @@ SupergraphClassifier
     ax = axes(ax)
     lines = [ax.plot(history[quantity], marker=".")[0] for history in histories]
     _legend(ax, lines, getattr(estimator, "classes_", range(len(lines))))
-    ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.locator_params(axis="x", integer=True)
     ax.set(xlabel="iteration", ylabel=quantity.replace("_", " "))
     return ax

@@ -1,20 +1,27 @@
 """Drawings of graphs, matchings and supergraphs."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import orthogonal_procrustes
 
 from .._utils import check_number, require
-from ..graph import Graph, read_graphs
+from ..graph import Graph, GraphLike, read_graphs
 from ..matching import Matching
 from ._canvas import axes, layout, literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ..supergraph import Supergraph, TreeUnion
+
 
 _EDGE_COLOUR = "0.6"
 _NODE_SIZE = 70
 
 
-def _read(graph: Any, name: str) -> Graph:
+def _read(graph: GraphLike, name: str) -> Graph:
     return read_graphs([graph], name=[name])[0][0]
 
 
@@ -22,7 +29,7 @@ def _node_size(n_nodes: int) -> float:
     return _NODE_SIZE * min(1, 40 / max(n_nodes, 1)) ** 0.7
 
 
-def _draw_lines(ax: Any, starts: np.ndarray, ends: np.ndarray, **style: Any) -> None:
+def _draw_lines(ax: "Axes", starts: np.ndarray, ends: np.ndarray, **style: Any) -> None:
     if len(starts):
         collections = require("matplotlib.collections", "plot")
         segments = np.stack([starts, ends], axis=1)
@@ -30,7 +37,7 @@ def _draw_lines(ax: Any, starts: np.ndarray, ends: np.ndarray, **style: Any) -> 
 
 
 def _draw_edges(
-    ax: Any, graph: Graph, points: np.ndarray, strength: bool = False
+    ax: "Axes", graph: Graph, points: np.ndarray, strength: bool = False
 ) -> None:
     """Lines or arrows; with `strength`, the weights set their width and opacity."""
     edges = graph.adjacency.tocoo()
@@ -56,7 +63,7 @@ def _draw_edges(
         )
 
 
-def _draw_nodes(ax: Any, points: np.ndarray, **style: Any) -> Any:
+def _draw_nodes(ax: "Axes", points: np.ndarray, **style: Any) -> Any:
     style.setdefault("s", _node_size(len(points)))
     ax.set_aspect("equal")
     ax.set_axis_off()
@@ -65,13 +72,13 @@ def _draw_nodes(ax: Any, points: np.ndarray, **style: Any) -> Any:
 
 
 def plot_graph(
-    graph: Any,
-    values: Any = None,
+    graph: GraphLike,
+    values: ArrayLike | None = None,
     *,
-    positions: Any = None,
+    positions: ArrayLike | None = None,
     colorbar: str | None = None,
-    ax: Any = None,
-) -> Any:
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Draw a graph, with its nodes coloured by `values` or else by label.
 
     Parameters
@@ -135,8 +142,12 @@ def _standardised(points: np.ndarray) -> np.ndarray:
 
 
 def plot_matching(
-    source: Any, target: Any, matching: Matching, *, ax: Any = None
-) -> Any:
+    source: GraphLike,
+    target: GraphLike,
+    matching: Matching,
+    *,
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Draw two graphs side by side, with a line between matched nodes.
 
     Matched nodes share a colour, a line's opacity is its confidence, and unmatched
@@ -192,7 +203,12 @@ def plot_matching(
     return ax
 
 
-def plot_supergraph(supergraph: Any, *, threshold: float = 0.1, ax: Any = None) -> Any:
+def plot_supergraph(
+    supergraph: "Supergraph | TreeUnion",
+    *,
+    threshold: float = 0.1,
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Draw a supergraph, with size and opacity for probability.
 
     Parameters
@@ -227,8 +243,8 @@ def plot_supergraph(supergraph: Any, *, threshold: float = 0.1, ax: Any = None) 
     edges = supergraph.edge_probability_[np.ix_(shown, shown)]
     edges = edges * np.minimum.outer(nodes, nodes)
     graph = Graph(np.where(edges >= threshold, edges, 0))
-    if supergraph.schema_.n_dimensions:
-        points = layout(graph, supergraph.position_mean_[shown])
+    if (positions := getattr(supergraph, "position_mean_", None)) is not None:
+        points = layout(graph, positions[shown])
     else:
         # Each node's likelier edges shape the picture; rare ones would crumple it.
         likelier = edges > 0.5 * edges.max(axis=1, initial=0, keepdims=True)

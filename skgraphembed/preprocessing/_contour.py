@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from .._utils import check_number, check_option, jit
+from .._utils import check_number, check_option, jit, make_offsets
 from ..graph import Graph, unpack
 from ._images import FOREGROUNDS, ImageToGraph, map_images, thresholds
 
@@ -95,7 +95,7 @@ def _contour_graphs(
         start, stop = _trace(pixels, width + 2, level, marks, cracks)
         contours.append(evenly_spaced(_smoothed(cracks[start:stop]), n_points, step))
 
-    offsets = np.cumsum([0, *map(len, contours)])
+    offsets = make_offsets([len(contour) for contour in contours])
     nodes = np.arange(offsets[-1])
     following = nodes + 1
     following[offsets[1:] - 1] = offsets[:-1]

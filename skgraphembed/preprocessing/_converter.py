@@ -1,9 +1,8 @@
 """Graphs of other libraries, read with a choice of attributes."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from ..graph import Graph, GraphTransformer, Roles, read_graphs
+from ..graph import Graph, Graphs, GraphTransformer, Roles, read_graphs
 
 Choice = str | Sequence[str] | None
 
@@ -78,7 +77,7 @@ class GraphConverter(GraphTransformer):
         self.edge_labels = edge_labels
         self.edge_features = edge_features
 
-    def _read(self, X: Any, *, reset: bool) -> list[Graph]:
+    def _read(self, X: Graphs, *, reset: bool) -> list[Graph]:
         if not reset:
             return super()._read(X, reset=False)
         roles = chosen_roles(**self.get_params())

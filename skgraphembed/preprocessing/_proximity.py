@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import Delaunay, KDTree
 
-from .._utils import check_number, check_option, map_chunks
+from .._utils import check_number, check_option, make_offsets, map_chunks
 from ..graph import Graph, GraphTransformer, split_nodes, unpack, with_parts
 from ._points import MAX_NODES, check_points
 
@@ -181,7 +181,7 @@ def _connect(
 ) -> list[Graph]:
     """Give new edges to each graph of a list of ``(index in X, graph)``."""
     indices, graphs = zip(*items, strict=True)
-    offsets = np.cumsum([0, *(graph.n_nodes for graph in graphs)])
+    offsets = make_offsets([graph.n_nodes for graph in graphs])
     tables = [graph.positions for graph in graphs if graph.n_nodes]
     points = np.concatenate(tables or [np.zeros((0, 1))])
     rows, columns = proximity_edges(points, offsets, kind, n_neighbors, indices[0])

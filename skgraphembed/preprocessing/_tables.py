@@ -1,15 +1,20 @@
 """Graphs from a data frame of nodes and one of edges."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..graph import Record, graphs_from_records, object_array
 from ._converter import Choice, chosen_roles
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
-def _split(table: Any, name: str, graph: str, keys: list[str]) -> dict[Any, dict]:
+
+def _split(
+    table: "DataFrame", name: str, graph: str, keys: list[str]
+) -> dict[Any, dict]:
     """The table's columns, cut up by graph."""
     for key in [graph, *keys]:
         if key not in table.columns:
@@ -30,10 +35,10 @@ def _split(table: Any, name: str, graph: str, keys: list[str]) -> dict[Any, dict
 
 
 def graphs_from_tables(
-    nodes: Any,
-    edges: Any,
+    nodes: "DataFrame",
+    edges: "DataFrame",
     *,
-    order: Iterable[Any],
+    order: Iterable[Hashable],
     graph: str = "graph",
     node: str = "node",
     source: str = "source",

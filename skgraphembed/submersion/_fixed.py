@@ -52,6 +52,7 @@ class FixedNodeFeatures(GraphTransformer):
             parts = np.zeros((graph.n_nodes, self.coef_.shape[2]))
             parts[nodes] = np.einsum("ij,ijc->ic", departures, self.coef_[pairs])
             scores = np.broadcast_to(parts.sum(axis=0), parts.shape)
+            assert graph.features is not None
             yield with_parts(graph, features=np.hstack([graph.features, parts, scores]))
 
 

@@ -149,7 +149,7 @@ def describe(graphs: list[Graph], features: Any, schema: Schema) -> Batch:
                 f"features must return graphs, but {type(features).__name__} returns a "
                 "table. Put it before the embedder in a Pipeline."
             )
-    tables = [graph.features for graph in graphs if graph.n_nodes]
+    tables = [g.features for g in graphs if g.n_nodes and g.features is not None]
     offsets = np.cumsum([0, *(graph.n_nodes for graph in graphs)])
     return Batch(np.concatenate(tables) if tables else np.zeros((0, 0)), offsets)
 

@@ -1,0 +1,54 @@
+"""Small operations on arrays, most of them on groups of rows laid end to end.
+
+Group ``g`` owns the rows ``offsets[g]:offsets[g + 1]``.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def make_offsets(sizes: Sequence[int] | np.ndarray) -> np.ndarray:
+    """Where each group starts, and where the last one stops."""
+    offsets = np.zeros(len(sizes) + 1, dtype=np.int64)
+    offsets[1:] = sizes
+    return offsets.cumsum()
+
+
+def group_of_row(offsets: np.ndarray) -> np.ndarray:
+    """The group that each row is in."""
+    return np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
+
+
+def rows_of_groups(offsets: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The rows of some `groups`, in their order."""
+    starts = offsets[groups]
+    lengths = offsets[groups + 1] - starts
+    shifts = (starts - lengths.cumsum() + lengths).repeat(lengths)
+    return shifts + np.arange(len(shifts))
+
+
+def rank_in_group(groups: np.ndarray) -> np.ndarray:
+    """For each entry of `groups`, how many equal ones come before it."""
+    order = np.argsort(groups, kind="stable")
+    ordered = groups[order]
+    rank = np.empty(len(groups), dtype=np.intp)
+    rank[order] = np.arange(len(groups)) - np.searchsorted(ordered, ordered)
+    return rank
+
+
+def one_hot(codes: np.ndarray, widths: Sequence[int] | np.ndarray) -> np.ndarray:
+    """A block of indicators for each column of `codes`; -1 gives a block of zeros."""
+    columns = [column for column, width in enumerate(widths) for _ in range(width)]
+    values = [value for width in widths for value in range(width)]
+    return codes.take(np.array(columns, dtype=np.intp), axis=1) == values
+
+
+def trimmed_range(table: np.ndarray, n_cut: int | None = None) -> np.ndarray:
+    """The ends of each column, of shape (2, n_columns), without `n_cut` rows at each.
+
+    By default 1% of the rows are cut, or up to three of a short table.
+    """
+    if n_cut is None:
+        n_cut = max(len(table) // 100, min(len(table) // 20, 3))
+    return np.sort(table.T)[:, [n_cut, -1 - n_cut]].T

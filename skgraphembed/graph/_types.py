@@ -1,0 +1,32 @@
+"""The types of what users may pass as graphs."""
+
+from collections.abc import Iterable
+from typing import Protocol, TypeAlias
+
+from ._graph import Graph
+from ._parts import MatrixLike
+
+
+class NetworkxGraph(Protocol):
+    """Any graph class of networkx."""
+
+    def is_multigraph(self) -> bool:
+        """Whether edges may be parallel."""
+
+
+class PygData(Protocol):
+    """A ``Data`` object of PyTorch Geometric."""
+
+    def is_node_attr(self, key: str) -> bool:
+        """Whether an attribute belongs to the nodes."""
+
+
+class Molecule(Protocol):
+    """A ``Mol`` of RDKit."""
+
+    def GetNumConformers(self) -> int:
+        """The number of sets of coordinates."""
+
+
+GraphLike: TypeAlias = Graph | NetworkxGraph | PygData | Molecule | MatrixLike
+Graphs: TypeAlias = Iterable[GraphLike]
