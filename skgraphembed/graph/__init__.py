@@ -10,7 +10,7 @@ from ._named_attributes import Record, graphs_from_records
 from ._pack import Packed, pack, split_nodes, unpack
 from ._parts import MatrixLike
 from ._positions import center_clouds
-from ._read import Dense, as_graphs, list_samples, read_graphs
+from ._read import Dense, as_graphs, check_sizes, list_samples, read_graphs
 from ._schema import Roles, Schema
 from ._spectra import laplacian, laplacian_spectrum
 from ._transformer import GraphTransformer
@@ -29,6 +29,7 @@ __all__ = [
     "Schema",
     "as_graphs",
     "center_clouds",
+    "check_sizes",
     "graphs_from_records",
     "laplacian",
     "laplacian_spectrum",

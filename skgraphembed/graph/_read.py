@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
+from .._utils import check_limit
 from ._foreign import foreign_reader
 from ._graph import Graph, object_array
 from ._named_attributes import graphs_from_records
@@ -155,6 +156,16 @@ def read_graphs(
     graphs, _, _ = _convert(samples, names, schema.dense, schema.roles)
     check_schema(graphs, names, schema)
     return graphs, schema
+
+
+def check_sizes(
+    graphs: Sequence[Graph], max_nodes: int, names: Sequence[str] | None = None
+) -> None:
+    """Refuse the largest of the `graphs` if it is past the limit."""
+    sizes = [graph.n_nodes for graph in graphs]
+    largest = int(np.argmax(sizes))
+    name = names[largest] if names else f"X[{largest}]"
+    check_limit(name, sizes[largest], "nodes", "max_nodes", max_nodes)
 
 
 def as_graphs(X: Graphs) -> np.ndarray:

@@ -1,36 +1,134 @@
 """Matching the nodes of two graphs."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
-from .._utils import check_limit, check_number, check_option
-from ..graph import Graph, Schema, read_graphs, with_parts
+from .._utils import RandomStateLike, check_number, check_option
+from ..graph import (
+    Graph,
+    GraphLike,
+    Schema,
+    check_sizes,
+    node_ids,
+    read_graphs,
+    with_parts,
+)
 from ..preprocessing import ProximityGraph
-from ._auto import assess, match_structure
-from ._auto_points import match_points
 from ._classic import CLASSIC, match_classic
-from ._engine import MAX_NODES
-from ._pair import Pair
-from ._result import Matching, node_ids
-from ._search import REGISTRATIONS
+from ._engine import MAX_NODES, REGISTRATIONS
+from ._noisy_copy import NoisyCopy, assess, match_structure
+from ._point_matching import match_points
 
 Seeds = Mapping[Hashable, Hashable] | Iterable[tuple[Hashable, Hashable]]
 
+_LARGEST_COST = 1e5  # No evidence comes near this, and past it rounding would drown it.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Matching:
+    """Correspondences between the nodes of a source and a target graph.
+
+    Attributes
+    ----------
+    index_pairs : ndarray of shape (n_pairs, 2)
+        Source and target node indices of the matched nodes, in source order.
+    pairs : list of tuple
+        The same pairs as node ids, so that ``dict(pairs)`` maps source to target.
+    confidence : ndarray of shape (n_pairs,)
+        How firmly each pair is preferred to its alternatives, from 0 to 1.
+    unmatched_source, unmatched_target : list
+        Ids of the nodes that are in no pair.
+    score : float
+        The value of the objective; higher is better.
+
+    Examples
+    --------
+    >>> from skgraphembed import Graph
+    >>> from skgraphembed.matching import Matching
+    >>> source = Graph([[0, 1], [1, 0]], node_ids=["a", "b"])
+    >>> result = Matching.from_assignment(
+    ...     source, 3, [2, -1], confidence=[0.9, 0.0], score=1.0
+    ... )
+    >>> result.pairs, result.unmatched_source, result.unmatched_target
+    ([('a', 2)], ['b'], [0, 1])
+    """
+
+    index_pairs: NDArray[np.intp]
+    pairs: list[tuple[Hashable, Hashable]]
+    confidence: NDArray[np.float64]
+    unmatched_source: list[Hashable]
+    unmatched_target: list[Hashable]
+    score: float
+
+    @classmethod
+    def from_assignment(
+        cls,
+        source: Graph,
+        target: Graph | int,
+        assignment: ArrayLike,
+        *,
+        confidence: ArrayLike,
+        score: float,
+    ) -> Self:
+        """Build a matching from the target index of each source node.
+
+        Parameters
+        ----------
+        source : Graph
+            The source graph.
+        target : Graph or int
+            The target graph, or the number of its nodes when they have no ids.
+        assignment : array-like of shape (n_source_nodes,)
+            The target index of each source node, or -1 if it is unmatched.
+        confidence : array-like of shape (n_source_nodes,)
+            A confidence for each source node; those of unmatched nodes are dropped.
+        score : float
+            The value of the objective.
+
+        Returns
+        -------
+        Matching
+            The matching, in the graphs' node ids.
+        """
+        node_map = np.asarray(assignment, dtype=np.intp)
+        rows = np.flatnonzero(node_map >= 0)
+        index_pairs = np.column_stack([rows, node_map[rows]])
+        source_ids = node_ids(source)
+        target_ids = node_ids(target) if isinstance(target, Graph) else range(target)
+        taken = set(node_map.tolist())
+        return cls(
+            index_pairs=index_pairs,
+            pairs=[(source_ids[i], target_ids[j]) for i, j in index_pairs.tolist()],
+            confidence=np.asarray(confidence, dtype=np.float64)[rows],
+            unmatched_source=[
+                source_ids[i] for i in np.flatnonzero(node_map < 0).tolist()
+            ],
+            unmatched_target=[v for j, v in enumerate(target_ids) if j not in taken],
+            score=float(score),
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"Matching({len(self.pairs)} pairs, {len(self.unmatched_source)} source "
+            f"and {len(self.unmatched_target)} target nodes unmatched, "
+            f"score={self.score:.4g})"
+        )
+
 
 def match(
-    source: Any,
-    target: Any,
+    source: GraphLike,
+    target: GraphLike,
     *,
     method: str = "auto",
     registration: str = "auto",
     unmatched_cost: float | str = "auto",
     seeds: Seeds | None = None,
-    random_state: Any = None,
+    random_state: RandomStateLike = None,
     max_nodes: int = MAX_NODES,
 ) -> Matching:
     """Find which nodes of two graphs correspond.
@@ -88,61 +186,43 @@ default="auto"
     check_option("registration", registration, ["auto", *REGISTRATIONS])
     check_number("unmatched_cost", unmatched_cost, also=["auto"])
     check_random_state(random_state)
-    names = ["source", "target"]
-    (source, target), schema = read_graphs([source, target], name=names)
-    for name, graph in zip(names, (source, target), strict=True):
-        check_limit(name, graph.n_nodes, "nodes", "max_nodes", max_nodes)
-    known = _seed_indices(seeds, source, target)
-    # No evidence comes near these bounds, and past them rounding would drown it.
-    cost = (
-        None if isinstance(unmatched_cost, str) else np.clip(unmatched_cost, -1e5, 1e5)
-    )
+    graphs, schema = read_graphs([source, target], name=["source", "target"])
+    check_sizes(graphs, max_nodes, ["source", "target"])
+    known, cost = _seed_indices(seeds, *graphs), None
+    if not isinstance(unmatched_cost, str):
+        cost = np.clip(unmatched_cost, -_LARGEST_COST, _LARGEST_COST)
+    sizes = [(graph.n_nodes, graph.adjacency.nnz) for graph in graphs]
+    node_map, confidence, score = np.full(sizes[0][0], -1), np.zeros(sizes[0][0]), 0.0
 
-    assignment, confidence = np.full(source.n_nodes, -1), np.zeros(source.n_nodes)
-    score = 0.0
-    if source.n_nodes and target.n_nodes:
+    if all(graph.n_nodes for graph in graphs):
         # The larger graph is the model, so the order of the arguments does not matter.
-        sizes = [(graph.n_nodes, graph.adjacency.nnz) for graph in (source, target)]
         sides = slice(None, None, -1 if sizes[0] > sizes[1] else 1)
-        pairs, sureness, score = _match_to_larger(
-            [source, target][sides], schema, known[:, sides], method, registration, cost
-        )
-        rows, columns = pairs[:, sides].T
-        assignment[rows], confidence[rows] = columns, sureness
+        pair = _pose(graphs[sides], schema, known[:, sides], method)
+        if method != "auto":
+            found = assess(pair, match_classic(pair, method, registration), cost)
+        elif schema.n_dimensions:
+            found = match_points(pair, cost, registration)
+        else:
+            found = match_structure(pair, cost)
+        nodes = np.flatnonzero(found.node_map >= 0)
+        ends = [pair.data_order[nodes], pair.model_order[found.node_map[nodes]]]
+        rows, columns = ends[sides]
+        node_map[rows], confidence[rows] = columns, found.confidence[nodes]
+        score = found.score[0]
     return Matching.from_assignment(
-        source, target, assignment, confidence=confidence, score=score
+        graphs[0], graphs[1], node_map, confidence=confidence, score=score
     )
 
 
-def _match_to_larger(
-    graphs: list[Graph],
-    schema: Schema,
-    known: np.ndarray,
-    method: str,
-    registration: str,
-    unmatched_cost: float | None,
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """Return the index pairs, their confidences and the score."""
-    pair = Pair(graphs, schema)
-    if schema.n_dimensions and not pair.has_edges and method not in ("auto", "nearest"):
-        # These methods need edges, and their papers take the Delaunay graph.
-        bare = [with_parts(g, edge_labels=None, edge_features=None) for g in graphs]
-        pair = Pair(*read_graphs(ProximityGraph().fit_transform(bare)))
-    seeds = np.full(pair.n, -1)
-    seeds[pair.data_order.argsort()[known[:, 0]]] = pair.model_order.argsort()[
-        known[:, 1]
-    ]
-
-    if method != "auto":
-        assignment = match_classic(pair, method, seeds, registration)
-        solution = assess(pair, assignment, seeds, unmatched_cost)
-    elif schema.n_dimensions:
-        solution = match_points(pair, seeds, unmatched_cost, registration)
-    else:
-        solution = match_structure(pair, seeds, unmatched_cost)
-    nodes = np.flatnonzero(solution.assignment < pair.m)
-    pairs = [pair.data_order[nodes], pair.model_order[solution.assignment[nodes]]]
-    return np.column_stack(pairs), solution.confidence[nodes], solution.score
+def _pose(
+    graphs: list[Graph], schema: Schema, known: np.ndarray, method: str
+) -> NoisyCopy:
+    """Pair the graphs; for a method that needs edges, points get Delaunay's."""
+    pair = NoisyCopy(graphs, schema, known)
+    if pair.has_edges or not schema.n_dimensions or method in ("auto", "nearest"):
+        return pair
+    bare = [with_parts(graph, edge_labels=None, edge_features=None) for graph in graphs]
+    return NoisyCopy(*read_graphs(ProximityGraph().fit_transform(bare)), known)
 
 
 def _seed_indices(seeds: Seeds | None, source: Graph, target: Graph) -> np.ndarray:

@@ -1,16 +1,25 @@
 """What the edges alone say about nodes: hop counts, descriptors, a canonical order."""
 
-from __future__ import annotations
-
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._utils import jit
+from .._utils import group_of_row, jit, refine_colors, splitmix
 from ..graph import laplacian_spectrum
+
+_FIRM_EDGE = 0.4  # Paths follow edges with this share of a node's likeliest.
+# Graphs of nearby points exceed both; random graphs miss one, dense ones the other.
+_SPATIAL_CLUSTERING, _SPATIAL_REMOTENESS = 0.15, 1.7
+_LEAST_SPREAD = 1e-2  # A descriptor that hardly varies must not be blown up.
+_FAINT_LINK = (
+    0.02  # Between all nodes, so that stray components do not take the layout.
+)
+_ROOT_SPACING = 3  # Roots are apart at this many hops, or this part of the diameter.
+_DESCRIPTOR_WEIGHTS = 0.5, 0.5, 0.5, 1.0  # Remoteness stands damage best.
+_DESCRIPTOR_PRECISION = 2  # Cauchy, since one lost edge can change a descriptor a lot.
+_SPARSE_ROWS, _SPARSE_SHARE = 128, 1 / 20  # Where sparse products overtake BLAS.
 
 
 @jit
@@ -43,22 +52,15 @@ def hop_matrix(linked: NDArray[np.bool_]) -> NDArray[np.int32]:
     return hops
 
 
-def _mix(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """Scramble 64-bit keys (the SplitMix64 finaliser)."""
-    keys = keys + np.uint64(0x9E3779B97F4A7C15)
-    keys = (keys ^ keys >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    keys = (keys ^ keys >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return keys ^ keys >> np.uint64(31)
-
-
 def hash_rows(table: NDArray) -> NDArray[np.uint64]:
     """Return a key for each row, the same for rows that agree in single precision."""
     bits = (table.astype(np.float32) + np.float32(0)).astype(np.float64).view(np.uint64)
-    return _mix(bits + _mix(np.arange(table.shape[1], dtype=np.uint64))).sum(axis=1)
+    salts = splitmix(np.arange(table.shape[1], dtype=np.uint64))
+    return splitmix(bits + salts).sum(axis=1)
 
 
 def canonical_order(
-    node_ptr: NDArray[np.intp],
+    offsets: NDArray[np.intp],
     node: NDArray[np.intp],
     neighbor: NDArray[np.intp],
     link_keys: NDArray[np.uint64],
@@ -69,15 +71,15 @@ def canonical_order(
     Every edge is listed from both ends, as ``node``, ``neighbor`` and ``link_keys``.
     Graphs whose ``node_keys`` all differ are sorted by them; the rest are refined.
     """
-    graph = np.repeat(np.arange(len(node_ptr) - 1), np.diff(node_ptr))
+    graph = group_of_row(offsets)
     order = np.lexsort((node_keys, graph))
     tied = (np.diff(node_keys[order]) == 0) & (np.diff(graph) == 0)
     links = np.argsort(node, kind="stable")
-    link_ptr = np.searchsorted(node[links], np.arange(len(graph) + 1))
+    link_offsets = np.searchsorted(node[links], np.arange(len(graph) + 1))
     for index in np.unique(graph[1:][tied]):
-        start, stop = node_ptr[index : index + 2]
-        own = links[link_ptr[start] : link_ptr[stop]]
-        indptr = link_ptr[start : stop + 1] - link_ptr[start]
+        start, stop = offsets[index : index + 2]
+        own = links[link_offsets[start] : link_offsets[stop]]
+        indptr = link_offsets[start : stop + 1] - link_offsets[start]
         colors = _distinct_colors(
             indptr, neighbor[own] - start, link_keys[own], node_keys[start:stop]
         )
@@ -99,15 +101,13 @@ def _distinct_colors(
     n = len(colors)
     hops = np.zeros((n, n), np.int32)
     hop_counts(indptr, indices, hops)
-    hop_keys = _mix(np.arange(n, dtype=np.uint64))
+    hop_keys = splitmix(np.arange(n, dtype=np.uint64))
     # Distance profiles split most regular graphs, which refinement alone cannot.
     colors = colors + hop_keys[hops].sum(axis=1)
     linked = np.diff(indptr) > 0
-    totals = np.zeros(len(indices) + 1, np.uint64)
-    n_colors = 0
+    receivers, n_colors = group_of_row(indptr), 0
     while True:
-        np.cumsum(_mix(colors[indices] + link_keys), out=totals[1:])
-        colors = _mix(colors + totals[indptr[1:]] - totals[indptr[:-1]])
+        colors = refine_colors(colors, receivers, colors[indices] + link_keys)
         ranked = np.sort(colors[linked])
         repeated = ranked[1:][ranked[1:] == ranked[:-1]]
         if not len(repeated):
@@ -119,7 +119,7 @@ def _distinct_colors(
         n_colors = n - len(repeated)
 
 
-class Outline:
+class Descriptors:
     """What changes little about a graph when some of its edges do.
 
     The adjacency may hold probabilities, and direction is ignored. In ``hops``, nodes
@@ -130,27 +130,29 @@ class Outline:
 
     def __init__(self, adjacency: NDArray[np.float32]) -> None:
         self.adjacency = adjacency = np.maximum(adjacency, adjacency.T)
-        self.hops = hop_matrix(adjacency > 0.4 * adjacency.max(axis=1, keepdims=True))
+        likeliest = adjacency.max(axis=1, keepdims=True)
+        self.hops = hop_matrix(adjacency > _FIRM_EDGE * likeliest)
         self.hops[self.hops == 0] = self.hops.max() + 1
         np.fill_diagonal(self.hops, 0)
         self.degree, self.remoteness = adjacency.sum(axis=1), self.hops.mean(axis=1)
         spread, factor = np.maximum(self.degree, 1), fast_factor(adjacency)
         clustering = np.einsum("ij,ij->i", factor @ adjacency, adjacency) / spread**2
-        self.spatial = clustering.mean() > 0.15 and self.remoteness.mean() > 1.7
+        self.spatial = (
+            clustering.mean() > _SPATIAL_CLUSTERING
+            and self.remoteness.mean() > _SPATIAL_REMOTENESS
+        )
         around = factor @ self.degree / spread
         scores = np.array([np.sqrt(self.degree), around, clustering, self.remoteness])
         scores -= scores.mean(axis=1, keepdims=True)
-        scores /= np.sqrt(np.square(scores).mean(axis=1, keepdims=True)) + 1e-2
+        scores /= np.sqrt(np.square(scores).mean(axis=1, keepdims=True)) + _LEAST_SPREAD
         self.scores = scores.astype(np.float32)
 
     @cached_property
     def layout(self) -> np.ndarray:
         """The two smoothest Laplacian eigenvectors, standardised: shape (n, 2)."""
-        # A faint link between all nodes keeps stray components from taking the vectors.
-        joined = self.adjacency + 0.02 / len(self.degree)
-        vectors = (
-            laplacian_spectrum(joined)[1][:, :3] / np.sqrt(joined.sum(axis=1))[:, None]
-        )
+        joined = self.adjacency + _FAINT_LINK / len(self.degree)
+        vectors = laplacian_spectrum(joined)[1][:, :3]
+        vectors = vectors / np.sqrt(joined.sum(axis=1))[:, None]
         layout = vectors[:, -2:] - vectors[:, -2:].mean(axis=0)
         return layout / (layout.std(axis=0) + 1e-9)
 
@@ -158,25 +160,29 @@ class Outline:
         """Return well-linked nodes that lie apart."""
         farthest = self.hops.max()
         merit = self.degree + 1 - self.remoteness / (farthest + 1)
-        nodes, apart = [], np.full(len(merit), max(3, farthest // 3))
+        nodes, apart = (
+            [],
+            np.full(len(merit), max(_ROOT_SPACING, farthest // _ROOT_SPACING)),
+        )
         for _ in range(count):
             nodes.append((merit * apart).argmax())
             np.minimum(apart, self.hops[nodes[-1]], out=apart)
         return nodes
 
 
-def likeness(ours: Outline, theirs: Outline) -> np.ndarray:
+def similarity(ours: Descriptors, theirs: Descriptors) -> np.ndarray:
     """Return rough (n, m) log odds that nodes correspond, from their surroundings."""
     unlike = np.zeros((len(ours.degree), len(theirs.degree)), np.float32)
     for weight, x, y in zip(
-        (0.5, 0.5, 0.5, 1.0), ours.scores, theirs.scores, strict=True
+        _DESCRIPTOR_WEIGHTS, ours.scores, theirs.scores, strict=True
     ):
-        unlike += weight * np.log1p(2 * np.square(x[:, None] - y))
+        unlike += weight * np.log1p(_DESCRIPTOR_PRECISION * np.square(x[:, None] - y))
     return unlike.mean() - unlike
 
 
-def fast_factor(matrix: np.ndarray) -> Any:
+def fast_factor(matrix: np.ndarray) -> np.ndarray | sparse.csr_array:
     """Return `matrix` in the format in which it multiplies a dense one fastest."""
-    if len(matrix) > 128 and np.count_nonzero(matrix) < matrix.size / 20:
+    n = len(matrix)
+    if n > _SPARSE_ROWS and np.count_nonzero(matrix) < _SPARSE_SHARE * n * n:
         return sparse.csr_array(matrix)
     return matrix

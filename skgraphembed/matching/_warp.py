@@ -1,25 +1,39 @@
 """What a map says about where each model point should appear among the data points."""
 
-from __future__ import annotations
-
 from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import gammaln
 
-_TERM_SIZES = (1.0, 1.0, 0.5, 0.12)  # The prior size of the warp's terms, by degree.
+from ._engine import Registration
+
+_FAR_OFF = 4  # Radii beyond which a point is a stray, and no part of its cloud's shape.
+_LEAST_THICKNESS = 0.1  # Of a flat cloud's box: a variance, times the number of points.
+_FIRST_VARIANCE = 0.11  # In squared spacings: noise of a third of the way to the next.
+_CLOSEST_GAP = 0.25  # Of the spacing, so that repeated points leave some noise.
+_PAIR_NOISE, _BASE_NOISE = (
+    1e-4,
+    0.05,
+)  # Prior squares, so that exact copies stay finite.
+_TERM_SIZES = 1.0, 1.0, 0.5, 0.12  # The prior size of the warp's terms, by degree.
+_CUBIC_DIMENSIONS = (
+    3  # Beyond these a cubic has too many terms, and the warp is affine.
+)
+_AMPLITUDES = 10.0 ** np.arange(-3, 6.5, 0.5)[:, None]  # of the warp, over the noise
+_AXIS_RIDGE = 1e-2  # Of the nearly free fit whose residuals show the noise's axes.
 _DOUBT = (
     12.0  # The deviance that a warp, or unequal noise, must explain to be believed.
 )
-_AMPLITUDES = 10.0 ** np.arange(-3, 6.5, 0.5)[:, None]  # of the warp, over the noise
+# Student's degrees of freedom: few catch strays, unless noise hides them and adds more.
+_FEWEST_DEGREES, _NOISY_DEGREES = 5, 30
 
 
 def center_and_radius(points: np.ndarray) -> tuple[np.ndarray, float]:
     """Return the mean and the root mean square radius, without any far-off points."""
     distances = np.linalg.norm(points - np.median(points, axis=0), axis=1)
     typical = np.median(distances)
-    core = points[distances <= 4 * typical] if typical else points
+    core = points[distances <= _FAR_OFF * typical] if typical else points
     return core.mean(axis=0), float(np.sqrt(core.var(axis=0).sum())) or 1.0
 
 
@@ -42,28 +56,33 @@ class Clouds:
         self.x, self.y = (x - x_center) / x_radius, (y - y_center) / y_radius
 
         # Unrelated points are uniform in a box like the model's.
-        core = self.y[np.square(self.y).sum(axis=1) <= 16]
-        sides = np.sqrt(
-            12 * np.linalg.eigvalsh(core.T @ core / len(core)).clip(0.1 / m)
-        )
+        core = self.y[np.square(self.y).sum(axis=1) <= _FAR_OFF**2]
+        spread = np.linalg.eigvalsh(core.T @ core / len(core))
+        sides = np.sqrt(12 * spread.clip(_LEAST_THICKNESS / m))
         self.log_volume = float(np.log(sides).sum() + np.log(share))
         spacing = np.exp((np.log(sides).sum() - np.log(m)) / d)
         gap = np.median(KDTree(self.y).query(self.y, 2)[0][:, 1]) if m > 1 else 0
         # On curves and in clusters, neighbours are closer than the box suggests.
-        self.variance = 0.11 * spacing * np.clip(2 * gap, spacing / 4, spacing)
+        self.variance = (
+            _FIRST_VARIANCE
+            * spacing
+            * np.clip(2 * gap, _CLOSEST_GAP * spacing, spacing)
+        )
 
-        counts = {"none": 0, "translation": d, "affine": d * (d + 1)}
-        self._n_parameters = counts.get(registration, d * (d + 1) // 2 + 1)
-        degrees = range(4 if d <= 3 else 2) if registration == "auto" else ()
+        auto = registration == "auto"
+        kind = "similarity" if auto else registration
+        self._n_parameters = Registration(kind).n_parameters(d)
+        degrees = (
+            range(len(_TERM_SIZES) if d <= _CUBIC_DIMENSIONS else 2) if auto else ()
+        )
         terms = [t for k in degrees for t in combinations_with_replacement(range(d), k)]
         self._basis = np.empty((m, len(terms)))
         for column, term in enumerate(terms):
-            self._basis[:, column] = _TERM_SIZES[len(term)] * self.y[:, term].prod(
-                axis=1
-            )
+            monomial = self.y[:, term].prod(axis=1)
+            self._basis[:, column] = _TERM_SIZES[len(term)] * monomial
 
     def evidence(
-        self, assignment: np.ndarray, transform: np.ndarray
+        self, node_map: np.ndarray, transform: np.ndarray
     ) -> tuple[np.ndarray, float]:
         """Return the (n, m) log ratio of each data point's density to the background's.
 
@@ -72,14 +91,14 @@ class Clouds:
         is what the fitted parameters cost, in nats.
         """
         (m, d), x = self.y.shape, self.x
-        nodes = np.flatnonzero(assignment < m)
-        images, k = assignment[nodes], len(nodes)
+        nodes = np.flatnonzero(node_map >= 0)
+        partners, k = node_map[nodes], len(nodes)
         expected = self.y @ transform[:, :d].T + transform[:, d]
-        residual = x[nodes] - expected[images]
-        floor = self.variance * (1e-4 * k + 0.05)  # A prior sum of squares.
+        residual = x[nodes] - expected[partners]
+        floor = self.variance * (_PAIR_NOISE * k + _BASE_NOISE)
         if self._basis.size and k > 2 * d + 2:
             frame, warp, variance, charge = _regress(
-                self._basis, images, residual, floor
+                self._basis, partners, residual, floor
             )
             x, expected = x @ frame, expected @ frame + warp
         else:
@@ -87,13 +106,12 @@ class Clouds:
             variance = np.full((m, d), squares / (d * k + 1))
             charge = 0.0
 
-        # Heavy tails catch strays, unless the noise is too great to tell any apart.
-        degrees = 5 + 30 * min(1, variance.min() / self.variance) ** 2
+        blur = min(1, variance.min() / self.variance)
+        degrees = _FEWEST_DEGREES + _NOISY_DEGREES * blur**2
         noise = np.exp(np.log(variance.min(axis=0)).mean())
         variance *= degrees - 1
-        table = (
-            np.hstack([x**2, x]) @ np.hstack([1 / variance, -2 * expected / variance]).T
-        )
+        factors = np.hstack([1 / variance, -2 * expected / variance])
+        table = np.hstack([x**2, x]) @ factors.T
         table += (expected**2 / variance).sum(axis=1)
         np.log1p(table.clip(0, out=table), out=table)
         table *= -(degrees + d) / 2
@@ -104,7 +122,7 @@ class Clouds:
 
 
 def _regress(
-    basis: np.ndarray, images: np.ndarray, residual: np.ndarray, floor: float
+    basis: np.ndarray, partners: np.ndarray, residual: np.ndarray, floor: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
     """Explain the residuals of the matched model points by Bayesian ridge regression.
 
@@ -115,10 +133,10 @@ def _regress(
     from the other pairs alone.
     """
     k, d = residual.shape
-    strength, axes = np.linalg.eigh(basis[images].T @ basis[images])
+    strength, axes = np.linalg.eigh(basis[partners].T @ basis[partners])
     strength, basis = strength.clip(0), basis @ axes
-    used = basis[images]
-    rest = residual - used @ (used.T @ residual / (strength[:, None] + 1e-2))
+    used = basis[partners]
+    rest = residual - used @ (used.T @ residual / (strength[:, None] + _AXIS_RIDGE))
     frame = np.linalg.eigh(rest.T @ rest)[1]
     residual = residual @ frame
 
@@ -134,12 +152,13 @@ def _regress(
 
     warp, leverage = basis @ (shrinkage * projected), basis**2 @ shrinkage
     inflation = 1 + leverage
-    inflation[images] = 1 / (1 - leverage[images]).clip(1e-9)
-    missed = (residual - warp[images]) * inflation[images]
-    warp[images] = residual - missed
+    inflation[partners] = 1 / (1 - leverage[partners]).clip(1e-9)
+    missed = (residual - warp[partners]) * inflation[partners]
+    warp[partners] = residual - missed
     noise = noise[None].repeat(len(basis), axis=0)
-    own = np.square(missed) / inflation[images]
-    noise[images] = np.maximum(k * noise[0] - own, floor) / (k - 1)
+    own = np.square(missed) / inflation[partners]
+    noise[partners] = np.maximum(k * noise[0] - own, floor) / (k - 1)
     if not unequal:
         noise = noise.mean(axis=1, keepdims=True)
-    return frame, warp, noise * inflation, _DOUBT * (unequal / 2 + (best > 0).sum() / 4)
+    charge = _DOUBT * (np.count_nonzero(best) / 4 + (0.5 if unequal else 0))
+    return frame, warp, noise * inflation, charge

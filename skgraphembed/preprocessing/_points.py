@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from .._utils import check_limit
-from ..graph import Graph
+from ..graph import Graph, check_sizes
 
 MAX_NODES = 10_000
 
@@ -16,5 +15,5 @@ def check_points(graphs: Sequence[Graph], max_nodes: int | None = None) -> None:
                 f"X[{index}] has no positions. Pass an array of coordinates, "
                 "Graph(positions=...), or a graph whose nodes have a 'pos' attribute."
             )
-        if max_nodes is not None:
-            check_limit(f"X[{index}]", graph.n_nodes, "nodes", "max_nodes", max_nodes)
+    if max_nodes is not None:
+        check_sizes(graphs, max_nodes)

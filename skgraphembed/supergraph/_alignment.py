@@ -80,7 +80,7 @@ class Aligner:
             self.node_gain = model.node_gain.copy()
             self.node_gain[..., 0] += own / 2
             self.node_gain[..., first], self.node_gain[..., second] = 0, 0.5
-        self.bank = engine.prepare_models(
+        self.bank = engine.lay_out_models(
             model.sizes,
             np.moveaxis(model.edge_gain, -1, 1),
             model.pair_gain,
@@ -125,12 +125,18 @@ class Aligner:
         """The probability of each node's match, among the maps one move away."""
         if self.encoding.correspondence in ("index", "ids"):
             return np.ones(len(aligned.slots))
-        found = engine.Alignments(
-            aligned.slots, aligned.log_likelihood, aligned.transform
-        )
-        gains = self._node_gains(problems)
-        return engine.pair_confidence(
-            self.batch.bank, self.bank, problems, gains, found
+        return engine.align(
+            self._pose(problems), engine.SCORE, [aligned.slots], temperature=1.0
+        ).confidence
+
+    def _pose(self, problems: np.ndarray) -> engine.Problems:
+        registration = engine.Registration(self.encoding.registration)
+        return engine.Problems(
+            self.batch.bank,
+            self.bank,
+            problems,
+            self._node_gains(problems),
+            registration,
         )
 
     def _node_gains(self, problems: np.ndarray) -> np.ndarray:
@@ -155,15 +161,13 @@ class Aligner:
     ) -> tuple[np.ndarray, ...]:
         """The engine's maps and gains, the charge for their transforms, and those."""
         kind, d = self.encoding.registration, self.encoding.n_registered
-        found = engine.align(
-            self.batch.bank,
-            self.bank,
-            problems,
-            self._node_gains(problems),
-            registration=engine.Registration(kind),
-            effort=effort,
-            starts=starts,
-        )
+        budgets = {
+            "score": engine.SCORE,
+            "polish": engine.POLISH,
+            "quick": engine.QUICK,
+            "full": engine.THOROUGH,
+        }
+        found = engine.align(self._pose(problems), budgets[effort], starts)
         charge = np.zeros(len(problems))
         if d:
             # Occam's factor: a parameter could have been anything on the data's scale.
@@ -175,7 +179,7 @@ class Aligner:
             weights = self.model.node_probability
             precision = (weights / self.model.variances).sum(axis=1)[problems[:, 1]]
             charge = n_parameters / 2 * np.log1p(precision)
-        return found.assignment, found.score, charge, found.transform
+        return found.node_map, found.score, charge, found.transform
 
     def _solve(
         self, tasks: np.ndarray, effort: str, start: np.ndarray | None

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from ..graph import Graph, Packed, Schema, pack
-from ..matching._engine import DataBank, prepare_data
+from ..matching._engine import DataLayout, lay_out_data
 from ._columns import Columns
 
 # The columns of `Batch.totals` and `Statistics.totals`.
@@ -44,7 +44,7 @@ class Batch(NamedTuple):
     loops: np.ndarray  # (n_nodes, edge width), or without columns if there is no loop
     totals: np.ndarray  # (n_graphs, 6); CONSTANT is the attributes' background
     unstructured: np.ndarray  # (n_graphs,) see `_unstructured`
-    bank: DataBank
+    bank: DataLayout
 
     @property
     def sizes(self) -> np.ndarray:
@@ -171,7 +171,7 @@ class Encoding(NamedTuple):
                 background + jacobian,
             ]
         )
-        bank = prepare_data(
+        bank = lay_out_data(
             packed.offsets,
             rows,
             columns,

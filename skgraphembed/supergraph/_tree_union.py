@@ -14,7 +14,7 @@ from scipy.sparse import csgraph
 from scipy.special import entr
 
 from ..graph import Graph, Schema, pack, split_nodes
-from ..matching._engine import align, prepare_data, prepare_models
+from ..matching._engine import THOROUGH, Problems, align, lay_out_data, lay_out_models
 
 # Nats charged, during the search, for a pair whose ancestry a map breaks.
 _CLASH_COST = 3.0
@@ -141,7 +141,7 @@ def _search(
     offsets = np.cumsum([0, *(len(tree.above) for tree in trees)])
     arcs = [np.argwhere(tree.above) for tree in trees]
     ends = np.concatenate([a + at for a, at in zip(arcs, offsets, strict=False)])
-    data = prepare_data(
+    data = lay_out_data(
         offsets,
         ends[:, 0],
         ends[:, 1],
@@ -150,7 +150,7 @@ def _search(
         attributes=np.concatenate([tree.labels for tree in trees]),
     )
     above, is_parent = _relations(union.above)
-    model = prepare_models(
+    model = lay_out_models(
         [len(above)],
         [[_CLASH_COST * (2.0 * above - 1), _PARENT_BONUS * is_parent]],
         [-_CLASH_COST * above],
@@ -158,15 +158,14 @@ def _search(
         directed=True,
     )
     is_root = np.concatenate([~tree.above.any(axis=0) for tree in trees])
-    found = align(
+    problems = Problems(
         data,
         model,
         [(index, 0) for index in range(len(trees))],
         np.concatenate([gain.ravel() for gain in gains]),
-        effort="full",
         seeds=np.where(is_root, above.sum(axis=0).argmin(), -1),
     )
-    return split_nodes(found.assignment, offsets)
+    return split_nodes(align(problems, THOROUGH).node_map, offsets)
 
 
 def _repair(tree: Tree, union: Union, slots: np.ndarray, gain: np.ndarray) -> None:

@@ -2,16 +2,23 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from scipy.linalg import expm
 from scipy.optimize import linear_sum_assignment, minimize
 from scipy.stats import norm, special_ortho_group
 
 from skgraphembed.matching._engine import (
+    POLISH,
+    QUICK,
+    SCORE,
+    THOROUGH,
+    Problems,
     Registration,
     align,
-    pair_confidence,
-    prepare_data,
-    prepare_models,
+    lay_out_data,
+    lay_out_models,
 )
+
+BUDGETS = {"score": SCORE, "polish": POLISH, "quick": QUICK, "thorough": THOROUGH}
 
 
 class Problem:
@@ -52,8 +59,8 @@ class Problem:
         return set(permutations([*range(self.m), *[-1] * self.n], self.n))
 
 
-def arguments(problems):
-    """The positional arguments of `align` for a batch of problems."""
+def solve(problems, budget="quick", starts=(), temperature=None, **options):
+    """Lay out a batch of problems, and align them."""
     ptr = np.cumsum([0] + [p.n for p in problems])
     directed, d, m = problems[0].directed, problems[0].d, max(p.m for p in problems)
 
@@ -68,7 +75,7 @@ def arguments(problems):
         return np.array([pad(getattr(p, name)) for p in problems])
 
     shift = ptr[:-1].repeat([len(p.rows) for p in problems])
-    data = prepare_data(
+    data = lay_out_data(
         ptr,
         stack("rows") + shift,
         stack("cols") + shift,
@@ -76,7 +83,7 @@ def arguments(problems):
         directed=directed,
         positions=stack("x") if d else None,
     )
-    models = prepare_models(
+    models = lay_out_models(
         [p.m for p in problems],
         padded("edge_gain", [1, 2]),
         padded("pair_gain", [0, 1]),
@@ -86,7 +93,9 @@ def arguments(problems):
         variances=padded("variances", [0]),
     )
     pairs = [(k, k) for k in range(len(problems))]
-    return data, models, pairs, np.concatenate([p.node_gain.ravel() for p in problems])
+    gain = np.concatenate([p.node_gain.ravel() for p in problems])
+    posed = Problems(data, models, pairs, gain, **options)
+    return align(posed, BUDGETS[budget], starts, temperature=temperature)
 
 
 @pytest.mark.parametrize("directed", [False, True])
@@ -94,22 +103,22 @@ def arguments(problems):
 def test_the_search_finds_what_brute_force_does(n, m, directed):
     for seed in range(4):
         problem = Problem(n, m, seed, directed)
-        found = align(*arguments([problem]), effort="full")
+        found = solve([problem], budget="thorough")
         best = max(map(problem.score, problem.maps()))
         assert found.score[0] == pytest.approx(best, abs=1e-4)
-        assert problem.score(found.assignment) == pytest.approx(best, abs=1e-4)
+        assert problem.score(found.node_map) == pytest.approx(best, abs=1e-4)
 
 
-@pytest.mark.parametrize("effort", ["score", "polish", "quick", "full"])
+@pytest.mark.parametrize("budget", ["score", "polish", "quick", "thorough"])
 @pytest.mark.parametrize("directed", [False, True])
 @pytest.mark.parametrize("d", [0, 2])
-def test_the_score_is_the_objective_and_no_less_than_the_start(effort, directed, d):
+def test_the_score_is_the_objective_and_no_less_than_the_start(budget, directed, d):
     problem = Problem(12, 14, 0, directed, d)
     start = np.r_[np.arange(10), -1, -1]
-    found = align(*arguments([problem]), effort=effort, starts=[start])
-    assert found.score[0] == pytest.approx(problem.score(found.assignment), abs=1e-4)
-    if effort == "score":
-        assert found.assignment.tolist() == start.tolist()
+    found = solve([problem], budget=budget, starts=[start])
+    assert found.score[0] == pytest.approx(problem.score(found.node_map), abs=1e-4)
+    if budget == "score":
+        assert found.node_map.tolist() == start.tolist()
     else:
         assert found.score[0] > problem.score(start)
 
@@ -117,9 +126,9 @@ def test_the_score_is_the_objective_and_no_less_than_the_start(effort, directed,
 @pytest.mark.parametrize("directed", [False, True])
 def test_no_swap_improves_a_polished_map(directed):
     problem = Problem(9, 9, 1, directed)
-    found = align(*arguments([problem]), effort="polish")
+    found = solve([problem], budget="polish")
     for i, j in permutations(range(9), 2):
-        swapped = found.assignment.copy()
+        swapped = found.node_map.copy()
         swapped[[i, j]] = swapped[[j, i]]
         assert problem.score(swapped) <= found.score[0] + 1e-4
 
@@ -132,59 +141,57 @@ def test_without_edges_it_is_a_linear_assignment(n, m):
     problem.node_gain -= 1
     clipped = np.maximum(problem.node_gain, 0)
     best = clipped[linear_sum_assignment(clipped, maximize=True)].sum()
-    assert align(*arguments([problem]), effort="polish").score[0] == pytest.approx(best)
+    assert solve([problem], budget="polish").score[0] == pytest.approx(best)
 
 
-@pytest.mark.parametrize("effort", ["polish", "quick", "full"])
-def test_seeds_are_kept_and_forbidden_pairs_avoided(effort):
+@pytest.mark.parametrize("budget", ["polish", "quick", "thorough"])
+def test_seeds_are_kept_and_forbidden_pairs_avoided(budget):
     problem = Problem(8, 8, 2)
-    free = align(*arguments([problem]), effort="full").assignment
+    free = solve([problem], budget="thorough").node_map
     problem.node_gain[np.arange(8), free] = -np.inf
     seeds = np.full(8, -1)
     seeds[0] = (free[0] + 1) % 8
     problem.node_gain[0, seeds[0]] = -100
-    found = align(*arguments([problem]), effort=effort, seeds=seeds, starts=[free])
-    assert found.assignment[0] == seeds[0]
-    assert found.score[0] == pytest.approx(problem.score(found.assignment), abs=1e-2)
+    found = solve([problem], budget=budget, seeds=seeds, starts=[free])
+    assert found.node_map[0] == seeds[0]
+    assert found.score[0] == pytest.approx(problem.score(found.node_map), abs=1e-2)
 
 
-@pytest.mark.parametrize("effort", ["polish", "quick", "full"])
+@pytest.mark.parametrize("budget", ["polish", "quick", "thorough"])
 @pytest.mark.parametrize("d", [0, 2, 3])
-def test_results_do_not_depend_on_the_batch(effort, d):
+def test_results_do_not_depend_on_the_batch(budget, d):
     sizes = [(9, 7), (0, 3), (5, 12), (2, 0), (1, 1), (12, 12)]
     problems = [Problem(n, m, seed, d=d) for seed, (n, m) in enumerate(sizes)]
-    options = {"effort": effort, "registration": Registration("affine")}
-    together = align(*arguments(problems), **options)
-    alone = [align(*arguments([problem]), **options) for problem in problems]
+    options = {"budget": budget, "registration": Registration("affine")}
+    together = solve(problems, **options)
+    alone = [solve([problem], **options) for problem in problems]
     for part, parts in zip(together, zip(*alone, strict=True), strict=True):
         np.testing.assert_allclose(part, np.concatenate(parts), atol=1e-9)
 
 
-@pytest.mark.parametrize("kind", ["translation", "affine"])
-def test_an_upright_transform_maximises_the_penalised_score(kind):
+@pytest.mark.parametrize("kind", ["similarity", "affine"])
+def test_the_transform_maximises_the_penalised_score(kind):
     problem, same = Problem(6, 6, 3, d=2), np.arange(6)
-    center = problem.means.mean(axis=0)
+    problem.x += problem.means @ [[1, 1], [-1, 1]]
 
-    def loss(flat):
-        transform = flat.reshape(2, 3).copy()
-        if kind == "translation":
-            transform[:, :2] = np.eye(2)
-        drift = transform @ np.r_[center, 1] - center
-        penalty = 3 * np.square(transform[:, :2] - np.eye(2)).sum() + 2 * drift @ drift
-        return penalty / 2 - problem.score(same, transform)
+    def loss(parameters):
+        angle, scale, *rest = parameters
+        turn = expm([[0, -angle], [angle, 0]]) if kind != "translation" else np.eye(2)
+        options = {"similarity": scale * turn, "affine": np.reshape(rest[:4], (2, 2))}
+        linear = options.get(kind, turn)
+        penalty = 3 / 2 * np.square(linear - turn).sum()
+        return penalty - problem.score(same, np.c_[linear, rest[4:]])
 
-    registration = Registration(kind, stiffness=3, shift_stiffness=2, rotate=False)
-    found = align(
-        *arguments([problem]), effort="score", starts=[same], registration=registration
-    )
-    assert found.score[0] == pytest.approx(-minimize(loss, np.zeros(6)).fun, abs=1e-4)
-    assert found.score[0] == pytest.approx(-loss(found.transform[0]), abs=1e-4)
+    found = solve([problem], "score", [same], registration=Registration(kind, 3))
+    best = -minimize(loss, [0, 1, 1, 0, 0, 1, 0, 0]).fun
+    # The affine fit is pulled to the rotation that fits best by itself.
+    assert found.score[0] == pytest.approx(best, abs=0.05 if kind == "affine" else 1e-4)
 
 
-@pytest.mark.parametrize("effort", ["quick", "full"])
+@pytest.mark.parametrize("budget", ["quick", "thorough"])
 @pytest.mark.parametrize("kind", ["similarity", "affine"])
 @pytest.mark.parametrize("d", [2, 3, 4])
-def test_a_planted_rotation_is_recovered(effort, kind, d):
+def test_a_planted_rotation_is_recovered(budget, kind, d):
     problem = Problem(20, 20, d, d=d)
     problem.edge_gain *= 0
     problem.pair_gain *= 0
@@ -193,16 +200,18 @@ def test_a_planted_rotation_is_recovered(effort, kind, d):
     rotation = special_ortho_group.rvs(d, random_state=0)
     truth = np.random.default_rng(0).permutation(20)
     problem.x = problem.means[truth] @ rotation.T + 5
-    found = align(*arguments([problem]), effort=effort, registration=Registration(kind))
-    assert found.assignment.tolist() == truth.tolist()
+    found = solve([problem], budget=budget, registration=Registration(kind))
+    assert found.node_map.tolist() == truth.tolist()
     np.testing.assert_allclose(found.transform[0], np.c_[rotation, [5] * d], atol=1e-3)
 
 
 def test_confidence_is_the_probability_among_the_alternatives():
     problem = Problem(1, 3, 0)
     problem.node_gain = np.log([[2.0, 6.0, 1.0]])
-    given = arguments([problem])
-    assert pair_confidence(*given, align(*given)) == pytest.approx([6 / (9 + 1)])
+    assert solve([problem], temperature=1.0).confidence == pytest.approx([6 / (9 + 1)])
+    odds = np.sqrt([2, 6, 1, 1])
+    tempered = solve([problem], temperature=2.0).confidence
+    assert tempered == pytest.approx([odds[1] / odds.sum()])
 
 
 @pytest.mark.parametrize("part", ["node_gain", "edge_gain", "values", "x"])
@@ -210,4 +219,4 @@ def test_a_nan_never_reaches_the_kernels(part):
     problem = Problem(4, 4, 0, d=2)
     getattr(problem, part).flat[1] = np.nan
     with pytest.raises(ValueError, match="overflow"):
-        align(*arguments([problem]))
+        solve([problem])

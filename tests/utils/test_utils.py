@@ -1,11 +1,10 @@
-import os
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 
-from skgraphembed._utils import check_number, check_option, map_chunks, require
+from skgraphembed._utils import check_number, check_option, jit, map_chunks, require
+from skgraphembed.matching._structure import hop_counts
+from tests.contract.test_safety import run_python
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, True, "1", None, 0, 11])
@@ -33,23 +32,25 @@ def test_chunks_come_back_in_order_with_a_bar(n_jobs, capsys):
     assert "Adding: 100%" in capsys.readouterr().err
 
 
-def test_a_cached_kernel_follows_a_callee_in_another_file(tmp_path):
-    header = "from skgraphembed._utils import jit\n"
-    (tmp_path / "outer.py").write_text(
-        header + "from inner import base\n@jit\ndef total():\n    return base() + 1\n"
-    )
-    report = "from outer import *; print(total(), len(total._load().stats.cache_hits))"
-
+def test_a_cached_kernel_follows_its_callee(tmp_path):
     def run(base):
-        inner = header + f"@jit\ndef base():\n    return {base}\n"
-        (tmp_path / "inner.py").write_text(inner)
-        return subprocess.check_output(
-            [sys.executable, "-c", report],
-            env={
-                **os.environ,
-                "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path]),
-            },
-            text=True,
-        ).split()
+        if base:
+            (tmp_path / "kernels.py").write_text(
+                "from skgraphembed._utils import jit\n"
+                f"@jit\ndef base():\n    return {base}\n"
+                "@jit\ndef total():\n    return base() + 1\n"
+            )
+        report = "print(total(), len(total._load().stats.cache_hits))"
+        return run_python(f"from kernels import *; {report}", tmp_path).split()
 
-    assert [run(1), run(1), run(20)] == [["2", "0"], ["2", "1"], ["21", "0"]]
+    assert [run(1), run(None), run(20)] == [["2", "0"], ["2", "1"], ["21", "0"]]
+
+
+@jit
+def calls_another_file(hops):
+    hop_counts(hops[0], hops[0], hops)
+
+
+def test_a_kernel_may_not_call_one_whose_file_the_cache_does_not_watch():
+    with pytest.raises(TypeError, match="calls hop_counts in another file"):
+        calls_another_file(np.zeros((1, 1), int))

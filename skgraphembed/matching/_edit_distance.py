@@ -1,22 +1,27 @@
 """Edit distances between graphs, and the set median."""
 
-from __future__ import annotations
-
-from typing import Any
-
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from .._utils import check_limit, check_option, chunk_slices, map_chunks
-from ..graph import Graph, Schema, list_samples, pack, read_graphs, split_nodes
-from ._banks import ModelBank, prepare_data, prepare_models
-from ._engine import MAX_NODES, align
-from ._pair import node_attributes, one_hot
-from ._search import REGISTRATIONS, Registration
+from .._utils import check_option, chunk_slices, map_chunks, one_hot
+from ..graph import (
+    Graph,
+    Graphs,
+    Schema,
+    check_sizes,
+    list_samples,
+    pack,
+    read_graphs,
+    split_nodes,
+)
+from . import _engine as engine
+from ._noisy_copy import node_attributes
 from ._warp import center_and_radius
 
 _NATS = 4.0  # What an edit is worth to the engine, whose search is tuned to log odds.
 _VARIANCE = 1 / 8  # Moving a node by half the graph's radius costs 1.
+_ROUNDING = 1e-6  # Of single precision, relative to the cost of replacing everything.
+_CHUNK_CELLS, _OVERHEAD_NODES = 250_000, 10  # A chunk takes a fraction of a second.
 
 
 class _Collection:
@@ -27,50 +32,52 @@ class _Collection:
     """
 
     def __init__(self, graphs: list[Graph], schema: Schema, registration: str) -> None:
-        packed = pack(graphs, schema)
+        self.directed, packed = schema.directed, pack(graphs, schema)
+        self.registration = engine.Registration(registration, reflect=True)
         labels, features = node_attributes(packed)
         offsets, rows, cols = packed.offsets, packed.rows, packed.indices
         once = rows != cols if schema.directed else rows < cols
-        indicators, _ = one_hot(packed.edge_labels[once])
+        widths = packed.edge_labels[once].max(axis=0, initial=-1) + 1
+        indicators = one_hot(packed.edge_labels[once], widths)
         numbers = np.column_stack([packed.weights, packed.edge_features])[once]
-        numbers = numbers[:, not schema.weighted :]
+        numbers = numbers if schema.weighted else numbers[:, 1:]
         # Scaling by a power of two is exact, and keeps the squares in single precision.
-        numbers = np.ldexp(
-            numbers, -np.frexp(np.abs(numbers).max(axis=0, initial=0))[1]
-        )
+        exponents = np.frexp(np.abs(numbers).max(axis=0, initial=0))[1]
+        numbers = np.ldexp(numbers, -exponents)
         rows, cols = rows[once], cols[once]
 
         points = packed.positions
         for cloud in filter(np.size, split_nodes(points, offsets)):
             center, radius = center_and_radius(cloud)
-            cloud -= center * (registration != "none")
-            cloud /= radius if registration in ("similarity", "affine") else 1
-        bank = prepare_data(
+            if registration != "none":
+                cloud -= center
+            if self.registration.scales:
+                cloud /= radius
+        data = engine.lay_out_data(
             offsets,
             rows,
             cols,
-            np.hstack([np.ones((len(rows), 1)), indicators, numbers, numbers**2]),
+            engine.channels(indicators, numbers),
             directed=schema.directed,
             positions=points,
             attributes=np.hstack([labels, features]),
         )
         first = offsets[packed.graph_of_node]
-        self.labels = split_nodes(labels[first + bank.order], offsets)
-        self.features = split_nodes(features[first + bank.order], offsets)
-        self.bank = bank._replace(order=np.arange(len(first)) - first)
+        self.labels = split_nodes(labels[first + data.order], offsets)
+        self.features = split_nodes(features[first + data.order], offsets)
+        self.data = data._replace(order=np.arange(len(first)) - first)
         self.sizes = np.diff(offsets)
         self.costs = self.sizes + np.diff(rows.searchsorted(offsets))
         self.n_indicators, self.n_numbers = indicators.shape[1], numbers.shape[1]
         self.n_edge_labels = packed.edge_labels.shape[1]
-        self.directed, self.registration = schema.directed, registration
 
     def rank(self) -> np.ndarray:
         """Order the graphs by size, and then by content and never by position."""
-        bank, ptr = self.bank, self.bank.node_ptr
+        data, offsets = self.data, self.data.offsets
         parts = [
-            split_nodes(bank.value, bank.link_ptr[ptr]),
-            split_nodes(bank.positions, ptr),
-            split_nodes(bank.neighbor, bank.link_ptr[ptr]),
+            split_nodes(data.value, data.link_offsets[offsets]),
+            split_nodes(data.positions, offsets),
+            split_nodes(data.neighbor, data.link_offsets[offsets]),
             self.labels,
             self.features,
         ]
@@ -81,10 +88,10 @@ class _Collection:
         ]
         return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
 
-    def model(self, index: int) -> ModelBank:
+    def model(self, index: int) -> engine.ModelLayout:
         """Return what it saves to map edges and positions onto one graph."""
-        m, bank = self.sizes[index], self.bank
-        node, neighbor, channel, value = bank.links(index)
+        m, data = self.sizes[index], self.data
+        node, neighbor, channel, value = data.links(index)
         first, k = 1 + self.n_indicators, self.n_numbers
         carried = np.zeros((2 * (first + 2 * k), m, m), np.float32)
         carried[channel, neighbor, node] = value
@@ -99,9 +106,9 @@ class _Collection:
             2 * precision * numbers,
             -precision * linked,
         ]
-        means = bank.positions[bank.nodes(index)]
+        means = data.positions[data.nodes(index)]
         radius = center_and_radius(means)[1] if means.size else 1
-        return prepare_models(
+        return engine.lay_out_models(
             [m],
             _NATS * np.concatenate(gains)[None],
             np.zeros((1, m, m)),
@@ -126,31 +133,26 @@ def _distances(
     """Return the distances from each job's model graph to its other graphs."""
     distances = []
     for model, others in jobs:
-        bank = collection.model(model)
-        gain = np.concatenate(
-            [collection.node_saving(g, model).ravel() for g in others]
-        )
-        found = align(
-            collection.bank,
-            bank,
-            [(graph, 0) for graph in others],
-            _NATS * gain - bank.log_peak.max(initial=-np.inf),
-            registration=Registration(collection.registration, reflect=True),
-            # The canonical orders are the best map between copies of one graph.
-            starts=[np.concatenate([np.arange(n) for n in collection.sizes[others]])],
-        )
+        layout = collection.model(model)
+        saving = [collection.node_saving(graph, model).ravel() for graph in others]
+        gain = _NATS * np.concatenate(saving) - layout.log_peak.max(initial=-np.inf)
+        pairs, registration = [(graph, 0) for graph in others], collection.registration
+        problems = engine.Problems(collection.data, layout, pairs, gain, registration)
+        # The canonical orders are the best map between copies of one graph.
+        same = np.concatenate([np.arange(n) for n in collection.sizes[others]])
+        found = engine.align(problems, engine.QUICK, [same])
         costs = collection.costs[others] + collection.costs[model]
         distance = costs - found.score / _NATS
-        distances.append(np.where(distance > 1e-6 * costs, distance, 0))
+        distances.append(np.where(distance > _ROUNDING * costs, distance, 0))
     return np.concatenate(distances)
 
 
 def pairwise_distances(
-    X: Any,
-    Y: Any = None,
+    X: Graphs,
+    Y: Graphs | None = None,
     *,
     registration: str = "similarity",
-    max_nodes: int = MAX_NODES,
+    max_nodes: int = engine.MAX_NODES,
     n_jobs: int | None = None,
     verbose: int = 0,
 ) -> np.ndarray:
@@ -190,15 +192,14 @@ def pairwise_distances(
            [1., 0., 3.],
            [2., 3., 0.]])
     """
-    check_option("registration", registration, REGISTRATIONS)
+    check_option("registration", registration, engine.REGISTRATIONS)
     groups = {"X": list_samples(X)} | ({} if Y is None else {"Y": list_samples(Y, "Y")})
     names = [
         f"{name}[{i}]" for name, group in groups.items() for i in range(len(group))
     ]
     samples = [sample for group in groups.values() for sample in group]
     graphs, schema = read_graphs(samples, name=names)
-    for name, graph in zip(names, graphs, strict=True):
-        check_limit(name, graph.n_nodes, "nodes", "max_nodes", max_nodes)
+    check_sizes(graphs, max_nodes, names)
     collection = _Collection(graphs, schema, registration)
 
     # Of two graphs the later in rank is the model, whichever side it was given on.
@@ -207,7 +208,9 @@ def pairwise_distances(
     for model, size in enumerate(collection.sizes):
         wanted = (in_x != in_x[model]) | (Y is None)
         others = np.flatnonzero(wanted & (rank < rank[model]))
-        chunks = chunk_slices(len(others), 1 + 250_000 // (size + 10) ** 2)
+        chunks = chunk_slices(
+            len(others), 1 + _CHUNK_CELLS // (size + _OVERHEAD_NODES) ** 2
+        )
         jobs += [(model, others[chunk]) for chunk in chunks]
     results = map_chunks(
         _distances,
@@ -229,10 +232,10 @@ def pairwise_distances(
 
 
 def median_graph(
-    X: Any,
+    X: Graphs,
     *,
     registration: str = "similarity",
-    max_nodes: int = MAX_NODES,
+    max_nodes: int = engine.MAX_NODES,
     n_jobs: int | None = None,
     verbose: int = 0,
 ) -> Graph:

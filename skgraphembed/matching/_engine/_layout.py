@@ -1,25 +1,24 @@
 """Collections of graphs and of models, laid out once for many alignments."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._structure import canonical_order, hash_rows
+from ..._utils import group_of_row
+from .._structure import canonical_order, hash_rows
 
 
-class DataBank(NamedTuple):
+class DataLayout(NamedTuple):
     """Data graphs, with the nodes of each in canonical order.
 
-    Node ``v`` has the links ``link_ptr[v]:link_ptr[v + 1]``: one for each non-zero
-    channel of each edge at ``v``. An arc's tail sees it in channel ``k + mirror``.
+    A node has a link for each non-zero channel of each of its edges, and `link_offsets`
+    says where they lie. An arc's tail sees it in channel ``k + mirror``.
     """
 
-    node_ptr: NDArray[np.intp]  # (n_graphs + 1,)
+    offsets: NDArray[np.intp]  # (n_graphs + 1,)
     order: NDArray[np.intp]  # (n_nodes,) the caller's index, within the graph
-    link_ptr: NDArray[np.intp]  # (n_nodes + 1,)
+    link_offsets: NDArray[np.intp]  # (n_nodes + 1,)
     neighbor: NDArray[np.intp]  # (n_links,) within the graph
     channel: NDArray[np.intp]  # (n_links,)
     value: NDArray[np.float32]  # (n_links,)
@@ -28,17 +27,16 @@ class DataBank(NamedTuple):
 
     def nodes(self, graph: int) -> slice:
         """Return where a graph's nodes lie."""
-        return slice(self.node_ptr[graph], self.node_ptr[graph + 1])
+        return slice(self.offsets[graph], self.offsets[graph + 1])
 
     def links(self, graph: int) -> tuple[np.ndarray, ...]:
         """Return the node, neighbour, channel and value of each link of a graph."""
-        pointers = self.link_ptr[self.node_ptr[graph] : self.node_ptr[graph + 1] + 1]
-        own = slice(pointers[0], pointers[-1])
-        node = np.arange(len(pointers) - 1).repeat(pointers[1:] - pointers[:-1])
+        ends = self.link_offsets[self.offsets[graph] : self.offsets[graph + 1] + 1]
+        node, own = group_of_row(ends), slice(ends[0], ends[-1])
         return node, self.neighbor[own], self.channel[own], self.value[own]
 
 
-class ModelBank(NamedTuple):
+class ModelLayout(NamedTuple):
     """Models, padded to one size.
 
     Index ``sizes[k]`` of model ``k`` stands for "unmatched": its gains are zero, as are
@@ -60,8 +58,13 @@ def require_finite(*arrays: np.ndarray) -> None:
         raise ValueError("The attributes overflow the alignment. Scale them down.")
 
 
-def prepare_data(
-    node_ptr: ArrayLike,
+def channels(indicators: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """Return ``[1, indicators, z, z**2]``, in which our log densities are linear."""
+    return np.hstack([np.ones((len(z), 1)), indicators, z, z**2])
+
+
+def lay_out_data(
+    offsets: ArrayLike,
     rows: ArrayLike,
     cols: ArrayLike,
     values: ArrayLike,
@@ -69,12 +72,12 @@ def prepare_data(
     directed: bool = False,
     positions: ArrayLike | None = None,
     attributes: ArrayLike | None = None,
-) -> DataBank:
+) -> DataLayout:
     """Lay out data graphs for the alignment engine.
 
     Parameters
     ----------
-    node_ptr : array-like of shape (n_graphs + 1,)
+    offsets : array-like of shape (n_graphs + 1,)
         Where the nodes of each graph start.
     rows, cols : array-like of shape (n_edges,)
         The ends of each arc, or of each undirected edge once, as indices into all the
@@ -88,8 +91,8 @@ def prepare_data(
     attributes : array-like of shape (n_nodes, n_attributes), default=None
         Any numbers that tell nodes apart. They serve only to order the nodes.
     """
-    node_ptr = np.array(node_ptr, dtype=np.intp)
-    n_nodes = node_ptr[-1]
+    offsets = np.array(offsets, dtype=np.intp)
+    n_nodes = offsets[-1]
     empty = np.empty((n_nodes, 0))
     points = empty if positions is None else np.asarray(positions, dtype=np.float64)
     keys = np.hstack([points, empty if attributes is None else np.asarray(attributes)])
@@ -105,16 +108,16 @@ def prepare_data(
     channel = np.concatenate([channel, channel + mirror])
 
     link_keys = hash_rows(np.column_stack([channel, value]))
-    order = canonical_order(node_ptr, node, neighbor, link_keys, hash_rows(keys))
+    order = canonical_order(offsets, node, neighbor, link_keys, hash_rows(keys))
     rank = np.empty_like(order)
     rank[order] = np.arange(n_nodes)
-    first = np.repeat(node_ptr[:-1], np.diff(node_ptr))
+    first = np.repeat(offsets[:-1], np.diff(offsets))
     node, neighbor = rank[node], (rank - first)[neighbor]
     links = np.lexsort((channel, node * (neighbor.max(initial=0) + 1) + neighbor))
-    return DataBank(
-        node_ptr=node_ptr,
+    return DataLayout(
+        offsets=offsets,
         order=order - first,
-        link_ptr=np.searchsorted(node[links], np.arange(n_nodes + 1)),
+        link_offsets=np.searchsorted(node[links], np.arange(n_nodes + 1)),
         neighbor=neighbor[links],
         channel=channel[links],
         value=value[links],
@@ -123,7 +126,7 @@ def prepare_data(
     )
 
 
-def prepare_models(
+def lay_out_models(
     sizes: ArrayLike,
     edge_gain: ArrayLike,
     pair_gain: ArrayLike,
@@ -132,7 +135,7 @@ def prepare_models(
     directed: bool = False,
     means: ArrayLike | None = None,
     variances: ArrayLike | None = None,
-) -> ModelBank:
+) -> ModelLayout:
     """Lay out models for the alignment engine. Diagonals and padding are ignored.
 
     Parameters
@@ -157,7 +160,8 @@ def prepare_models(
     sizes = np.array(sizes, dtype=np.intp)
     edge_gain, pair_gain = np.asarray(edge_gain), np.asarray(pair_gain)
     n_models, n_channels, m, _ = edge_gain.shape
-    edges = np.zeros((n_models, n_channels * (1 + directed), m + 1, m + 1), np.float32)
+    n_kept = 2 * n_channels if directed else n_channels
+    edges = np.zeros((n_models, n_kept, m + 1, m + 1), np.float32)
     pairs = np.zeros((n_models, m + 1, m + 1), np.float32)
     edges[:, :n_channels, :m, :m] = edge_gain
     pairs[:, :m, :m] = pair_gain
@@ -174,12 +178,11 @@ def prepare_models(
     if means is None:
         means = np.empty((n_models, m, 0))
     else:
-        np.divide(
-            1.0, np.asarray(variances), out=precision, where=nodes < sizes[:, None]
-        )
+        used = nodes < sizes[:, None]
+        np.divide(1.0, np.asarray(variances), out=precision, where=used)
     means = np.array(means, dtype=np.float64, order="C")
     require_finite(edges, pairs, means, precision)
-    return ModelBank(
+    return ModelLayout(
         sizes=sizes,
         edge_gain=edges,
         pair_gain=pairs,
