@@ -97,16 +97,18 @@ def clustering(n_folds):
     )
 
 
-def recover(seed, n=30):
+def recover(seed, n=30, rarest_node=0.8, rarest_edge=0.7):
     """Fit 200 samples of a random model; return the edge error and the node count.
 
-    Nodes occur with probabilities from 0.8 to 1. Of the pairs, 15% are edges with
-    probabilities from 0.7 to 0.98, and the others with 0.02.
+    Nodes occur with probabilities from `rarest_node` to 1. Of the pairs, 15% are edges
+    with probabilities from `rarest_edge` to 0.98, and the others with 0.02.
     """
     rng = np.random.default_rng(seed)
-    truth = np.where(rng.random((n, n)) < 0.15, rng.uniform(0.7, 0.98, (n, n)), 0.02)
+    truth = np.where(
+        rng.random((n, n)) < 0.15, rng.uniform(rarest_edge, 0.98, (n, n)), 0.02
+    )
     truth = np.triu(truth, 1) + np.triu(truth, 1).T
-    occurs = rng.uniform(0.8, 1, n)
+    occurs = rng.uniform(rarest_node, 1, n)
     graphs, origins = [], []
     for _ in range(200):
         edges = np.triu(rng.random((n, n)) < truth)

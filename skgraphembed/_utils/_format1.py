@@ -61,7 +61,7 @@ RECORDS = {
         "score_trend score_spread edge_trend edge_spread"
     ),
 }
-_RENAMED_ATTRIBUTES: dict[str, str] = {}
+_RENAMED_ATTRIBUTES = {"_calibration": "_calibrator", "_encoding": "_encoder"}
 
 
 class _FixedNodeFeatures:

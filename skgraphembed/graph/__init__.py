@@ -8,7 +8,7 @@ from .._utils import publish
 from ._graph import Graph, node_ids, object_array, with_parts
 from ._named_attributes import Record, graphs_from_records
 from ._pack import Packed, pack, split_nodes, unpack
-from ._parts import MatrixLike
+from ._parts import MatrixLike, label_table
 from ._positions import center_clouds
 from ._read import Dense, as_graphs, check_sizes, list_samples, read_graphs
 from ._schema import Roles, Schema
@@ -31,6 +31,7 @@ __all__ = [
     "center_clouds",
     "check_sizes",
     "graphs_from_records",
+    "label_table",
     "laplacian",
     "laplacian_spectrum",
     "list_samples",

@@ -5,7 +5,7 @@ from ._classifier import SupergraphClassifier
 from ._mixture import SupergraphMixture
 from ._outliers import GraphOutlierDetector
 from ._supergraph import Supergraph
-from ._trees import TreeUnion, TreeUnionMixture
+from ._tree_mixture import TreeUnion, TreeUnionMixture
 
 __all__ = [
     "GraphOutlierDetector",

@@ -1,228 +1,308 @@
 """Aligning graphs to supergraphs, by handing their gains to the matching engine."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
 
-from .._utils import map_chunks
+from .._utils import group_of_row, make_offsets, map_chunks, rows_of_groups
+from ..graph import Graph
 from ..matching import _engine as engine
-from ._columns import LOG_2PI
-from ._encoding import Batch, Encoding, spans
-from ._model import Model
+from ..matching._engine import POLISH, QUICK, SCORE, THOROUGH, Budget
+from ._attributes import LOG_2PI
+from ._encoding import EncodedGraphs, Encoder
+from ._likelihood import Model, Prior, estimate
+from ._sufficient_statistics import Statistics
 
-# Cells of node gains in a chunk of work, by effort: some hundredths of a second.
-CHUNK_CELLS = {"score": 2e6, "polish": 1e6, "quick": 5e4, "full": 1e4}
+# The cells of node gains that take some hundredths of a second, under each budget.
+_CHUNK_CELLS = {SCORE: 2e6, POLISH: 1e6, QUICK: 5e4, THOROUGH: 1e4}
+_CHUNKS_PER_TASK, _MOST_CHUNKED = 8, 512  # New graphs must repay being encoded, too.
+# In code lengths of a map: what a search pays to overrule a given correspondence, for
+# its map and the noise that it lines up; and how badly that must fit before it does.
+_SEARCH_PRICE, _SUSPICION = 1.5, 0.5
+_FLATTEST_TRANSFORM = 1e-2  # Undoing a flatter one would fling the points away.
 
-# A table of noise for the node gains, and the row of it that each node gets.
-Perturbation = tuple[np.ndarray, np.ndarray]
+
+class Noise(NamedTuple):
+    """What annealing adds to the node gains."""
+
+    table: np.ndarray
+    rows: np.ndarray  # the one that each node gets
 
 
 class Aligned(NamedTuple):
-    """The outcome of several problems, each of one graph and one model."""
+    """The alignments of several pairs, each of a graph and a model."""
 
-    offsets: np.ndarray  # (n_problems + 1,) into `slots`
-    slots: np.ndarray  # the supergraph node of each node, or -1
-    log_likelihood: np.ndarray  # (n_problems,) with the charge taken off
-    charge: np.ndarray  # (n_problems,) the code length of the map and the transform
-    transform: np.ndarray  # (n_problems, d, d + 1), from the model to the graph
+    node_map: np.ndarray  # the supergraph node of each node, or -1; pair after pair
+    sizes: np.ndarray  # (n_pairs,) the graphs' nodes
+    log_likelihood: np.ndarray  # (n_pairs,) with the charge taken off
+    charge: np.ndarray  # (n_pairs,) the code length of the map and the transform
+    transform: np.ndarray  # (n_pairs, d, d + 1), from the model to the graph
 
-    def take(self, problems: np.ndarray) -> "Aligned":
-        """Some of the problems."""
-        slots = self.slots[spans(self.offsets, problems)]
-        offsets = pointers(np.diff(self.offsets)[problems])
-        return Aligned(offsets, slots, *(part[problems] for part in self[2:]))
-
-
-def even_chunk_size(n_items: int, n_chunks: int) -> int:
-    """The size that makes one chunk, or an even number, so that two workers share."""
-    if n_chunks > 1:
-        n_chunks += n_chunks % 2
-    return -(-n_items // n_chunks)
+    def take(self, pairs: np.ndarray) -> "Aligned":
+        """Some of the alignments."""
+        nodes = rows_of_groups(make_offsets(self.sizes), pairs)
+        return Aligned(self.node_map[nodes], *(part[pairs] for part in self[1:]))
 
 
-def pointers(sizes: np.ndarray) -> np.ndarray:
-    """Where each of some runs starts, and where the last one stops."""
-    return np.concatenate([[0], sizes.cumsum()])
+def search_budget(encoder: Encoder) -> Budget:
+    """How hard the engine must search: the less nodes tell, the harder."""
+    if encoder.n_registered:
+        return QUICK
+    has_positions = encoder.nodes.varies[encoder.schema.n_features :].any()
+    if has_positions or encoder.correspondence in ("index", "ids"):
+        return POLISH
+    return QUICK if encoder.has_node_attributes else THOROUGH
 
 
 def all_pairs(graphs: np.ndarray, n_models: int) -> np.ndarray:
-    """The problems of every graph with every model, model by model."""
-    return np.column_stack(
-        [np.tile(graphs, n_models), np.arange(n_models).repeat(len(graphs))]
-    )
+    """Rows of every graph with every model, model by model."""
+    models = np.arange(n_models).repeat(len(graphs))
+    return np.column_stack([np.tile(graphs, n_models), models])
+
+
+def _even_chunk_size(n_items: int, n_chunks: int) -> int:
+    """The size that makes one chunk, or an even number, so that two workers share."""
+    return -(-n_items // (n_chunks + n_chunks % 2)) if n_chunks > 1 else n_items
+
+
+def graphs_per_chunk(
+    graphs: Sequence[Graph], n_model_nodes: float, encoder: Encoder
+) -> int:
+    """How many new graphs make a few tenths of a second of alignment."""
+    cells = np.mean([graph.n_nodes + 1 for graph in graphs]) * (n_model_nodes + 1)
+    size = _CHUNKS_PER_TASK * _CHUNK_CELLS[search_budget(encoder)] / cells
+    n_chunks = int(np.ceil(len(graphs) / np.clip(size, 1, _MOST_CHUNKED)))
+    return _even_chunk_size(len(graphs), n_chunks)
 
 
 class Aligner:
-    """Solves problems, given as rows (graph, model), on one batch and one `Model`.
+    """Aligns `data` to the supergraphs of a `model`, in pairs (graph, supergraph).
 
-    It is quickest when the problems of a model are next to each other.
+    It is quickest when the pairs of a supergraph are next to each other.
     """
 
     def __init__(
         self,
-        batch: Batch,
+        data: EncodedGraphs,
         model: Model,
-        encoding: Encoding,
-        perturbation: Perturbation | None = None,
+        encoder: Encoder,
+        noise: Noise | None = None,
     ) -> None:
-        self.batch, self.model, self.encoding = batch, model, encoding
-        self.node_gain, self.perturbation = model.node_gain, perturbation
-        means = variances = None
-        if d := encoding.n_registered:
+        self.data, self.model, self.encoder, self.noise = data, model, encoder, noise
+        self.registration = engine.Registration(encoder.registration)
+        self.node_gain, means = model.node_gain, None
+        if d := encoder.n_registered:
             # The engine scores these coordinates; only their background is left here.
-            means, variances = model.means, model.variances
-            own = (means**2).sum(axis=-1) / variances + d * (
-                np.log(variances) + LOG_2PI
-            )
-            first, second = encoding.registered
+            means, (first, second) = model.means, encoder.registered
+            own = (means**2).sum(axis=-1) / model.variances
             self.node_gain = model.node_gain.copy()
-            self.node_gain[..., 0] += own / 2
+            self.node_gain[..., 0] += (
+                own + d * (np.log(model.variances) + LOG_2PI)
+            ) / 2
             self.node_gain[..., first], self.node_gain[..., second] = 0, 0.5
-        self.bank = engine.lay_out_models(
+        self.layout = engine.lay_out_models(
             model.sizes,
             np.moveaxis(model.edge_gain, -1, 1),
             model.pair_gain,
             model.edge_probability * model.node_probability[:, None, :],
-            directed=encoding.schema.directed,
+            directed=data.directed,
             means=means,
-            variances=variances,
+            variances=model.variances,
         )
 
     def align(
         self,
-        problems: np.ndarray,
-        effort: str,
+        pairs: np.ndarray,
+        budget: Budget,
         start: np.ndarray | None = None,
         n_jobs: int | None = 1,
     ) -> Aligned:
-        """Find each problem's best map, which is no worse than its `start`."""
-        sizes = self.batch.sizes[problems[:, 0]]
-        offsets = pointers(sizes)
-        cells = (sizes + 1) @ (self.model.sizes[problems[:, 1]] + 1)
-        n_chunks = int(cells // CHUNK_CELLS[effort]) + 1
+        """Find each pair's best map, which is no worse than its `start`."""
+        sizes = self.data.sizes[pairs[:, 0]]
+        offsets, cells = (
+            make_offsets(sizes),
+            (sizes + 1) @ (self.model.sizes[pairs[:, 1]] + 1),
+        )
         chunks = map_chunks(
-            self._solve,
-            np.column_stack([problems, offsets[:-1], offsets[1:]]),
-            effort,
+            self._align_chunk,
+            np.column_stack([pairs, offsets[:-1], offsets[1:]]),
+            budget,
             start,
-            # An even number of equal chunks keeps two workers busy to the end.
-            chunk_size=even_chunk_size(len(problems), n_chunks),
+            chunk_size=_even_chunk_size(
+                len(pairs), int(cells // _CHUNK_CELLS[budget]) + 1
+            ),
             n_jobs=n_jobs,
             prefer="processes",
         )
-        slots, gain, charge, transform = map(np.concatenate, zip(*chunks, strict=True))
-        log_likelihood = self._as_clutter(problems) + gain - charge
-        return Aligned(offsets, slots, log_likelihood, charge, transform)
+        return Aligned(*map(np.concatenate, zip(*chunks, strict=True)))
 
-    def _as_clutter(self, problems: np.ndarray) -> np.ndarray:
-        """The log-likelihoods if no node were matched, before any charge."""
-        graphs, models = problems.T
-        return (self.batch.totals[graphs] * self.model.total_gain[models]).sum(axis=1)
-
-    def confidence(self, problems: np.ndarray, aligned: Aligned) -> np.ndarray:
+    def confidence(self, pairs: np.ndarray, node_map: np.ndarray) -> np.ndarray:
         """The probability of each node's match, among the maps one move away."""
-        if self.encoding.correspondence in ("index", "ids"):
-            return np.ones(len(aligned.slots))
+        if self.encoder.correspondence in ("index", "ids"):
+            return np.ones(len(node_map))
         return engine.align(
-            self._pose(problems), engine.SCORE, [aligned.slots], temperature=1.0
+            self._pose(pairs), SCORE, [node_map], temperature=1.0
         ).confidence
 
-    def _pose(self, problems: np.ndarray) -> engine.Problems:
-        registration = engine.Registration(self.encoding.registration)
-        return engine.Problems(
-            self.batch.bank,
-            self.bank,
-            problems,
-            self._node_gains(problems),
-            registration,
-        )
-
-    def _node_gains(self, problems: np.ndarray) -> np.ndarray:
-        batch, model, blocks = self.batch, self.model, []
-        graphs, models = problems.T
-        nodes = spans(batch.offsets, graphs)
+    def _pose(self, pairs: np.ndarray) -> engine.Problems:
+        data, model, (graphs, models), blocks = self.data, self.model, pairs.T, []
+        nodes = rows_of_groups(data.offsets, graphs)
         cuts = np.flatnonzero(np.diff(models, prepend=-1, append=-1))
-        bounds = pairwise(pointers(batch.sizes[graphs])[cuts].tolist())
+        bounds = pairwise(make_offsets(data.sizes[graphs])[cuts].tolist())
         for k, (start, stop) in zip(models[cuts[:-1]].tolist(), bounds, strict=True):
             m, own = model.sizes[k], nodes[start:stop]
-            block = batch.nodes.take(own, axis=0) @ self.node_gain[k, :m].T
-            if batch.loops.size:
-                block += batch.loops[own] @ model.edge_gain[k].diagonal()[:, :m]
-            if self.perturbation is not None:
-                noise, rows = self.perturbation
-                block += noise[rows[own]].take(np.arange(m), axis=1, mode="wrap")
+            block = data.nodes.take(own, axis=0) @ self.node_gain[k, :m].T
+            if data.loops.size:
+                block += data.loops[own] @ model.edge_gain[k].diagonal()[:, :m]
+            if self.noise is not None:
+                table, rows = self.noise
+                block += table[rows[own]].take(np.arange(m), axis=1, mode="wrap")
             blocks.append((block + model.pair_gain[k].diagonal()[:m]).ravel())
-        return np.concatenate(blocks)
+        gain = np.concatenate(blocks)
+        return engine.Problems(data.layout, self.layout, pairs, gain, self.registration)
 
     def _run(
-        self, problems: np.ndarray, effort: str, starts: list[np.ndarray]
-    ) -> tuple[np.ndarray, ...]:
-        """The engine's maps and gains, the charge for their transforms, and those."""
-        kind, d = self.encoding.registration, self.encoding.n_registered
-        budgets = {
-            "score": engine.SCORE,
-            "polish": engine.POLISH,
-            "quick": engine.QUICK,
-            "full": engine.THOROUGH,
-        }
-        found = engine.align(self._pose(problems), budgets[effort], starts)
-        charge = np.zeros(len(problems))
-        if d:
+        self,
+        pairs: np.ndarray,
+        budget: Budget,
+        starts: list[np.ndarray],
+        price: np.ndarray,
+    ) -> Aligned:
+        """Call the engine, and charge each map its `price` and its transform's."""
+        found, (graphs, models) = (
+            engine.align(self._pose(pairs), budget, starts),
+            pairs.T,
+        )
+        model, charge = self.model, price
+        if d := self.encoder.n_registered:
             # Occam's factor: a parameter could have been anything on the data's scale.
-            n_parameters = {
-                "translation": d,
-                "similarity": d * (d + 1) / 2 + 1,
-                "affine": d * (d + 1),
-            }[kind]
-            weights = self.model.node_probability
-            precision = (weights / self.model.variances).sum(axis=1)[problems[:, 1]]
-            charge = n_parameters / 2 * np.log1p(precision)
-        return found.node_map, found.score, charge, found.transform
+            precision = (model.node_probability / model.variances).sum(axis=1)[models]
+            charge = price + self.registration.n_parameters(d) / 2 * np.log1p(precision)
+        as_clutter = (self.data.totals[graphs] * model.total_gain[models]).sum(axis=1)
+        fit = as_clutter + found.score - charge
+        return Aligned(
+            found.node_map, self.data.sizes[graphs], fit, charge, found.transform
+        )
 
-    def _solve(
-        self, tasks: np.ndarray, effort: str, start: np.ndarray | None
-    ) -> tuple[np.ndarray, ...]:
-        problems = tasks[:, :2]
-        sizes = tasks[:, 3] - tasks[:, 2]
+    def _align_chunk(
+        self, tasks: np.ndarray, budget: Budget, start: np.ndarray | None
+    ) -> Aligned:
+        data, pairs, sizes = self.data, tasks[:, :2], tasks[:, 3] - tasks[:, 2]
         starts = [] if start is None else [start[tasks[0, 2] : tasks[-1, 3]]]
-        if self.encoding.correspondence == "search":
-            slots, gain, charge, transform = self._run(problems, effort, starts)
-            return slots, gain, charge + gammaln(sizes + 1), transform
+        map_length = gammaln(sizes + 1)
+        if self.encoder.correspondence == "search":
+            return self._run(pairs, budget, starts, map_length)
 
-        keys = self.batch.keys[spans(self.batch.offsets, problems[:, 0])]
-        slots, gain, charge, transform = self._run(problems, "score", [keys])
-        problem_of_node = np.arange(len(problems)).repeat(sizes)
-        n_unnamed = np.bincount(problem_of_node[keys < 0], minlength=len(problems))
-        charge += gammaln(n_unnamed + 1)
-        if self.encoding.correspondence != "auto":
-            return slots, gain, charge, transform
-
-        # A search pays for its map, and half as much again for the noise that it lines
-        # up. It is tried only if the given map does clearly worse than no structure.
-        price = 1.5 * gammaln(sizes + 1)
-        fit = self._as_clutter(problems) + gain - charge
-        suspect = fit < self.batch.unstructured[problems[:, 0]] - price / 3
-        if suspect.any():
-            nodes = np.flatnonzero(suspect[problem_of_node])
-            found = self._run(problems[suspect], effort, [x[nodes] for x in starts])
-            cost = found[2] + price[suspect]
-            wins = found[1] - cost > (gain - charge)[suspect]
-            moved, which = wins.repeat(sizes[suspect]), np.flatnonzero(suspect)[wins]
-            slots[nodes[moved]] = found[0][moved]
-            gain[which], charge[which] = found[1][wins], cost[wins]
-            transform[which] = found[3][wins]
-        return slots, gain, charge, transform
+        node_map = data.given_map[rows_of_groups(data.offsets, pairs[:, 0])]
+        pair = group_of_row(make_offsets(sizes))
+        n_unnamed = np.bincount(pair[node_map < 0], minlength=len(pairs))
+        given = self._run(pairs, SCORE, [node_map], gammaln(n_unnamed + 1))
+        random = data.unstructured[pairs[:, 0]]
+        suspect = given.log_likelihood < random - _SUSPICION * map_length
+        if self.encoder.correspondence != "auto" or not suspect.any():
+            return given
+        starts, price = [x[suspect[pair]] for x in starts], _SEARCH_PRICE * map_length
+        found = self._run(pairs[suspect], budget, starts, price[suspect])
+        wins, rows = (
+            found.log_likelihood > given.log_likelihood[suspect],
+            np.arange(len(pairs)),
+        )
+        rows[np.flatnonzero(suspect)[wins]] = len(pairs) + np.flatnonzero(wins)
+        return Aligned(*map(np.concatenate, zip(given, found, strict=True))).take(rows)
 
 
 def registered_positions(
-    batch: Batch, encoding: Encoding, graphs: np.ndarray, transform: np.ndarray
+    data: EncodedGraphs, encoder: Encoder, graphs: np.ndarray, transform: np.ndarray
 ) -> np.ndarray:
     """The coordinates of the nodes of `graphs`, taken back to the model's frame."""
-    nodes, sizes = spans(batch.offsets, graphs), batch.sizes[graphs]
-    inverse = np.linalg.pinv(transform[..., :-1], 1e-2).repeat(sizes, axis=0)
-    shifted = batch.nodes[nodes, encoding.registered[0]] - transform[..., -1].repeat(
+    nodes, sizes = rows_of_groups(data.offsets, graphs), data.sizes[graphs]
+    inverse = np.linalg.pinv(transform[..., :-1], _FLATTEST_TRANSFORM).repeat(
         sizes, axis=0
     )
-    return np.einsum("nij,nj->ni", inverse, shifted)
+    shift = transform[..., -1].repeat(sizes, axis=0)
+    return np.einsum(
+        "nij,nj->ni", inverse, data.nodes[nodes, encoder.registered[0]] - shift
+    )
+
+
+class Scorer:
+    """Scores new graphs under mixtures, whose components are laid end to end."""
+
+    def __init__(self, mixtures: Sequence[tuple[Statistics, Prior]], encoder: Encoder):
+        counts = [statistics.n_graphs for statistics, _ in mixtures]
+        self.encoder, self.offsets = encoder, make_offsets([len(x) for x in counts])
+        self.models = [estimate(*mixture, encoder) for mixture in mixtures]
+        self.log_weights = np.concatenate([np.log(x / x.sum()) for x in counts])
+
+    def components(
+        self,
+        graphs: Sequence[Graph],
+        n_candidates: int | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> np.ndarray:
+        """The log of weight times likelihood, of shape (n_graphs, n_components).
+
+        A graph is aligned only to the `n_candidates` components with the best bounds.
+        The others are put below all of those, in the order of their bounds.
+        """
+        sizes = np.concatenate([model.sizes for model in self.models])
+        n_aligned = min(n_candidates or len(sizes), len(sizes))
+        chunks = map_chunks(
+            self._components,
+            graphs,
+            n_aligned,
+            chunk_size=graphs_per_chunk(graphs, n_aligned * sizes.mean(), self.encoder),
+            n_jobs=n_jobs,
+            verbose=verbose,
+            label="Aligning",
+            prefer="processes",
+        )
+        return np.concatenate(chunks)
+
+    def mixtures(self, components: np.ndarray) -> np.ndarray:
+        """The log-likelihoods, of shape (n_graphs, n_mixtures), from `components`."""
+        return np.logaddexp.reduceat(components, self.offsets[:-1], axis=1)
+
+    def candidates_needed(self, graphs: Sequence[Graph], components: np.ndarray) -> int:
+        """The worst place of a graph's best component, in the order of the bounds."""
+        bounds = self._bounds(self.encoder.encode(graphs))
+        best = bounds[components.argmax(axis=1), np.arange(len(graphs))]
+        return int((bounds >= best).sum(axis=0).max())
+
+    def _bounds(self, data: EncodedGraphs) -> np.ndarray:
+        """The scores if edges told nothing and each node had its best match."""
+        bounds = np.concatenate(
+            [model.total_gain @ data.totals.T for model in self.models]
+        )
+        gains = (
+            g[:m]
+            for x in self.models
+            for g, m in zip(x.node_gain, x.sizes, strict=True)
+        )
+        graph = group_of_row(data.offsets)
+        for bound, gain in zip(bounds, gains, strict=True):
+            bound += np.bincount(
+                graph, (gain @ data.nodes.T).max(0, initial=0), len(bound)
+            )
+        return bounds + self.log_weights[:, None]
+
+    def _components(self, graphs: Sequence[Graph], n_aligned: int) -> np.ndarray:
+        data, budget = self.encoder.encode(graphs), search_budget(self.encoder)
+        scores, shortfall = np.zeros((2, len(self.log_weights), len(graphs)))
+        if n_aligned < len(scores):
+            bounds = self._bounds(data)
+            shortfall = np.partition(bounds, -n_aligned, axis=0)[-n_aligned] - bounds
+        chosen = shortfall <= 0
+        for model, (start, stop) in zip(
+            self.models, pairwise(self.offsets), strict=True
+        ):
+            if len(pairs := np.argwhere(chosen[start:stop])[:, ::-1]):
+                aligned = Aligner(data, model, self.encoder).align(pairs, budget)
+                scores[start:stop][chosen[start:stop]] = aligned.log_likelihood
+        scores += self.log_weights[:, None]
+        floor = scores.min(axis=0, where=chosen, initial=np.inf)
+        return np.where(chosen, scores, floor - shortfall).T

@@ -5,19 +5,24 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import logsumexp, softmax
+from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils import Estimator, check_limit, check_number, check_option
-from ..graph import Graph, object_array, read_graphs
-from ._choices import choose_encoding
-from ._description import Code
-from ._encoding import Encoding
-from ._entropy import ENTROPIES
-from ._learning import Learned, initialise, refine
+from .._utils import Estimator, RandomStateLike, check_number, check_option
+from ..graph import Graph, Graphs, check_sizes, object_array, read_graphs
+from ..matching._engine import REGISTRATIONS
+from ._description_length import ENTROPIES
+from ._em import Learned, State, run_em
+from ._encoding import Encoder
+from ._initialization import initialize
+from ._likelihood import Prior
+from ._model_selection import choose_encoder, plan_fit
 from ._sampling import draw
-from ._training import Options, Training
+from ._sufficient_statistics import Statistics
 
 Part = TypeVar("Part", bound="SupergraphEstimator")
 
@@ -25,12 +30,12 @@ _CHOICES = {
     "solver": ("search", "svd"),
     "init": ("grow", "relaxation"),
     "correspondence": ("auto", "search", "index", "ids"),
-    "registration": ("auto", "none", "translation", "similarity", "affine"),
+    "registration": ("auto", *REGISTRATIONS),
     "entropy": ENTROPIES,
 }
 
 
-def generator(random_state: Any) -> np.random.Generator:
+def generator(random_state: RandomStateLike) -> np.random.Generator:
     """A NumPy generator that is seeded from a scikit-learn `random_state`."""
     return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
 
@@ -38,7 +43,7 @@ def generator(random_state: Any) -> np.random.Generator:
 class SupergraphEstimator(Estimator):
     """An estimator made of supergraphs. `Supergraph` documents the parameters."""
 
-    _encoding: Encoding
+    _encoder: Encoder
 
     def __init__(
         self,
@@ -52,7 +57,7 @@ class SupergraphEstimator(Estimator):
         max_iter: int = 50,
         tol: float = 0.03,
         max_nodes: int = 1000,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -69,8 +74,7 @@ class SupergraphEstimator(Estimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _options(self, n_components: int | str, clustering: bool = False) -> Options:
-        """Check the parameters."""
+    def _check_parameters(self, n_components: int | str = 1) -> None:
         for name, choices in _CHOICES.items():
             check_option(name, getattr(self, name), choices)
         check_number("n_components", n_components, integer=True, low=1, also=("auto",))
@@ -78,63 +82,32 @@ class SupergraphEstimator(Estimator):
         check_number("max_iter", self.max_iter, integer=True, low=0)
         check_number("tol", self.tol, low=0)
         check_number("n_jobs", self.n_jobs, integer=True, also=(None,))
-        code = Code(self.entropy, self.complexity)
-        return Options(
-            n_components,
-            clustering,
-            self.solver,
-            self.init,
-            code,
-            self.max_iter,
-            self.tol,
-            self.n_jobs,
-        )
 
-    def _read(self, X: Any, *, reset: bool = False) -> list[Graph]:
+    def _read(self, X: Graphs, *, reset: bool = False) -> list[Graph]:
         if reset:
             graphs, self.schema_ = read_graphs(X)
         else:
             check_is_fitted(self)
             graphs = read_graphs(X, schema=self.schema_)[0]
-        sizes = [graph.n_nodes for graph in graphs]
-        largest = int(np.argmax(sizes))
-        check_limit(
-            f"X[{largest}]", sizes[largest], "nodes", "max_nodes", self.max_nodes
-        )
+        check_sizes(graphs, self.max_nodes)
         return graphs
 
-    def _fit_encoding(
-        self,
-        graphs: Sequence[Graph],
-        y: np.ndarray,
-        options: Options,
-        rng: np.random.Generator,
-    ) -> None:
-        self._set_encoding(
-            choose_encoding(
-                graphs,
-                y,
-                self.schema_,
-                self.registration,
-                self.correspondence,
-                self.max_nodes,
-                options,
-                rng,
-            )
-        )
+    def _set_encoder(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self.schema_ = encoder.schema
+        self.registration_ = encoder.registration
+        self.correspondence_ = encoder.correspondence
 
-    def _set_encoding(self, encoding: Encoding) -> None:
-        self._encoding = encoding
-        self.schema_ = encoding.schema
-        self.registration_ = encoding.registration
-        self.correspondence_ = encoding.correspondence
-
-    def _learn(self, graphs: Sequence[Graph], options: Options) -> Learned:
+    def _learn(self, graphs: Sequence[Graph], clustering: bool) -> Learned:
         """Fit one mixture to unlabelled graphs."""
-        rng = generator(self.random_state)
-        self._fit_encoding(graphs, np.zeros(len(graphs), dtype=int), options, rng)
-        state = Training(self._encoding.encode(graphs), self._encoding, options, rng)
-        learned = refine(initialise(state, np.arange(len(graphs))), self.verbose)
+        rng, params = generator(self.random_state), self.get_params()
+        y = np.zeros(len(graphs), dtype=int)
+        self._set_encoder(
+            encoder := choose_encoder(graphs, y, self.schema_, params, rng)
+        )
+        plan = plan_fit(encoder, graphs, params, clustering)
+        blank = State(encoder.encode(graphs), encoder, plan, rng)
+        _, learned = run_em(initialize(blank, np.arange(len(graphs))), self.verbose)
         self._warn_unless_converged([learned])
         return learned
 
@@ -149,10 +122,10 @@ class SupergraphEstimator(Estimator):
 
     def _sample_from(
         self,
-        supergraphs: Sequence[Any],
+        supergraphs: Sequence[tuple[Statistics, Prior]],
         weights: np.ndarray,
         n_samples: int,
-        random_state: Any,
+        random_state: RandomStateLike,
         connected: bool = False,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Draw graphs from weighted `supergraphs`, and say which each came from."""
@@ -161,18 +134,85 @@ class SupergraphEstimator(Estimator):
         sources = rng.choice(len(weights), n_samples, p=weights / weights.sum())
         graphs = np.empty(n_samples, dtype=object)
         for k, count in zip(*np.unique(sources, return_counts=True), strict=True):
-            part = supergraphs[k]
-            drawn = draw(
-                part._statistics, part._prior, self._encoding, count, connected, rng
-            )
+            statistics, prior = supergraphs[k]
+            drawn = draw(statistics, prior, self._encoder, count, connected, rng)
             graphs[sources == k] = object_array(drawn)
         return graphs, sources
 
     def _part(self, kind: type[Part], **parameters: Any) -> Part:
-        """An estimator with these parameters and encoding, to hold part of the fit."""
+        """An estimator with these parameters and encoder, to hold part of the fit."""
         shared = {
             name: getattr(self, name) for name in SupergraphEstimator().get_params()
         }
         part = kind(**shared, **parameters)
-        part._set_encoding(self._encoding)
+        part._set_encoder(self._encoder)
         return part
+
+
+class MixtureMixin(ClusterMixin):
+    """Predictions and scores, from the joint log-likelihood of graph and component."""
+
+    def _log_joint(self, X: Graphs) -> np.ndarray:
+        raise NotImplementedError
+
+    def predict(self, X: Graphs) -> np.ndarray:
+        """Find each graph's most probable component.
+
+        Parameters
+        ----------
+        X : iterable of graphs
+            The graphs.
+
+        Returns
+        -------
+        ndarray of shape (n_graphs,)
+            Indices into `supergraphs_`.
+        """
+        return self._log_joint(X).argmax(axis=1)
+
+    def predict_proba(self, X: Graphs) -> np.ndarray:
+        """Compute the posterior of each component, which is not calibrated.
+
+        Parameters
+        ----------
+        X : iterable of graphs
+            The graphs.
+
+        Returns
+        -------
+        ndarray of shape (n_graphs, n_components)
+            Rows sum to one.
+        """
+        return softmax(self._log_joint(X), axis=1)
+
+    def score_samples(self, X: Graphs) -> np.ndarray:
+        """Compute each graph's log-likelihood under the mixture.
+
+        Parameters
+        ----------
+        X : iterable of graphs
+            The graphs.
+
+        Returns
+        -------
+        ndarray of shape (n_graphs,)
+            Log-likelihoods, in nats.
+        """
+        return logsumexp(self._log_joint(X), axis=1)
+
+    def score(self, X: Graphs, y: ArrayLike | None = None) -> float:
+        """Compute the mean log-likelihood.
+
+        Parameters
+        ----------
+        X : iterable of graphs
+            The graphs.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        float
+            The mean of `score_samples`.
+        """
+        return float(self.score_samples(X).mean())

@@ -12,20 +12,24 @@ from ..graph import Graph
 _RAW = np.array([1.0, 0.0, 0.0, 0.0])
 # What those weights are expected to be, and how many graphs that expectation is worth.
 _EXPECTED = np.array([0.05, 1.0, 0.5, 0.5])
-_FIRMNESS = np.array([1.0, 0.5, 2.0, 2.0])
-_BIAS_FIRMNESS = 4.0
+_FIRMNESS, _BIAS_FIRMNESS = np.array([1.0, 0.5, 2.0, 2.0]), 4.0
+_LEAST_WEIGHTS = 0, 0.01, 0, 0  # The likelihood always counts a little, to break ties.
+_IMAGINED_MISTAKES = 0.5  # Keep the weights finite when there is no real one.
+_LEAST_SCATTER = 0.01  # Of log sizes, so that graphs of one size leave some variance.
+_POOLED_GRAPHS = 3  # What the variance of all classes is worth to each.
+_DEGREES = 7  # Of Student's density, so that one odd size has a bounded say.
 
 
-def summarise(graphs: Sequence[Graph]) -> np.ndarray:
+def summarize(graphs: Sequence[Graph]) -> np.ndarray:
     """Each graph's log size and log density, which count edges per node."""
     logs = np.log1p([(graph.n_nodes, len(graph.adjacency.data)) for graph in graphs])
     return np.column_stack([logs[:, 0], logs[:, 1] - logs[:, 0]])
 
 
-class Calibration(NamedTuple):
+class Calibrator(NamedTuple):
     """A conditional logit over the classes, and the class statistics that it reads."""
 
-    moments: np.ndarray  # (3, n_classes, 2): sums of the powers 0-2 of `summarise`
+    moments: np.ndarray  # (3, n_classes, 2): sums of the powers 0-2 of `summarize`
     n_empty: np.ndarray  # (n_classes,) graphs without nodes
     weights: np.ndarray  # (4,)
     biases: np.ndarray  # (n_classes,)
@@ -61,10 +65,12 @@ class Calibration(NamedTuple):
         count, first, second = self.moments
         mean = first / np.maximum(count, 1)
         scatter = np.maximum(second - first * mean, 0)
-        pooled = (scatter.sum(axis=0) + 0.01) / (count.sum(axis=0) + 1)
-        variance = (scatter + 3 * pooled) / (count + 2)
+        pooled = (scatter.sum(axis=0) + _LEAST_SCATTER) / (count.sum(axis=0) + 1)
+        variance = (scatter + _POOLED_GRAPHS * pooled) / (count + _POOLED_GRAPHS - 1)
         squares = (summaries[:, None] - mean) ** 2 / variance
-        student = -np.log(variance) / 2 - 4 * np.log1p(squares / 7)
+        student = -np.log(variance) / 2 - (_DEGREES + 1) / 2 * np.log1p(
+            squares / _DEGREES
+        )
         gap = log_likelihoods.max(axis=1, keepdims=True) - log_likelihoods
         return np.dstack([-gap, -np.log1p(gap), student])
 
@@ -79,9 +85,9 @@ class Calibration(NamedTuple):
             return self
         evidence = self.evidence(log_likelihoods, summaries)[:, classes]
         n_weights = len(_RAW)
-        # One imagined mistake keeps the weights finite when there is no real one.
-        targets = np.full((len(y), len(classes)), 0.5 / len(y) / len(classes))
-        targets[np.arange(len(y)), y] += 1 - 0.5 / len(y)
+        doubt = _IMAGINED_MISTAKES / len(y)
+        targets = np.full((len(y), len(classes)), doubt / len(classes))
+        targets[np.arange(len(y)), y] += 1 - doubt
         expected = np.append(_EXPECTED, np.zeros(len(classes)))
         firmness = np.append(_FIRMNESS, np.full(len(classes), _BIAS_FIRMNESS))
         units = np.append(
@@ -100,14 +106,8 @@ class Calibration(NamedTuple):
             value = pull @ (theta - expected) / 2 - (targets * log_probability).sum()
             return value, (gradient + pull) * units
 
-        # The likelihood always counts a little, so that it breaks ties.
-        bounds = [(0, None), (0.01, None), (0, None), (0, None)] + [(None, None)] * len(
-            classes
-        )
-        theta = (
-            units
-            * minimize(cost, expected, jac=True, method="L-BFGS-B", bounds=bounds).x
-        )
+        bounds = [(low, None) for low in [*_LEAST_WEIGHTS, *[None] * len(classes)]]
+        theta = units * minimize(cost, expected, jac=True, bounds=bounds).x
         share = len(y) / (len(y) + self.n_scored)
         biases = self.biases.copy()
         biases[classes] += share * (theta[n_weights:] - biases[classes])

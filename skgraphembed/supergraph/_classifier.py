@@ -1,31 +1,48 @@
 """A mixture of supergraphs for each class, with calibrated probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self
 
 import numpy as np
 from joblib import effective_n_jobs
+from numpy.typing import ArrayLike
 from scipy.special import log_softmax
 from sklearn.base import (
     ClassifierMixin,
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
 )
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils import atomic, check_number, check_target, map_chunks
-from ..graph import Graph, list_samples
+from .._utils import (
+    ClassWeight,
+    RandomStateLike,
+    atomic,
+    check_number,
+    check_target,
+    class_weights,
+    encode_classes,
+    map_chunks,
+    rank_in_group,
+)
+from ..graph import Graph, Graphs, list_samples
+from ._alignment import Scorer
 from ._base import SupergraphEstimator, generator
-from ._calibration import Calibration, summarise
-from ._classes import begin, by_class, finish, held_out
+from ._calibration import Calibrator, summarize
+from ._em import Learned, State, run_em
+from ._encoding import Encoder
+from ._initialization import extend, initialize
+from ._likelihood import Prior
 from ._mixture import SupergraphMixture
-from ._model import Prior
-from ._scoring import Scorer
-from ._statistics import Statistics
+from ._model_selection import choose_encoder, plan_fit
+from ._sufficient_statistics import Statistics
 
-# So many of the calibrating graphs are aligned to everything, to test the shortlist.
-_N_UNABRIDGED = 96
+_N_CALIBRATING = 450  # Graphs enough for a few weights, and a bias for each class.
+_GRAPHS_PER_HELD, _FEWEST_GRAPHS = 4, 6  # A class spares a quarter, unless it is tiny.
+# So many calibrating graphs meet every component, to test the shortlist; fewer than the
+# second number cannot tell. The list must save three quarters, and gets a margin.
+_N_UNABRIDGED, _FEWEST_UNABRIDGED = 96, 32
+_LEAST_SPEEDUP, _MARGIN_FACTOR, _MARGIN = 4, 2, 8
 
 
 class SupergraphClassifier(
@@ -106,14 +123,14 @@ class SupergraphClassifier(
     """
 
     classes_: np.ndarray
-    n_candidates_: Any
-    _calibration: Calibration
+    n_candidates_: int | None
+    _calibrator: Calibrator
 
     def __init__(
         self,
         *,
         n_components: int | str = "auto",
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
         n_candidates: int | str | None = "auto",
         solver: str = "search",
         init: str = "grow",
@@ -124,7 +141,7 @@ class SupergraphClassifier(
         max_iter: int = 50,
         tol: float = 0.03,
         max_nodes: int = 1000,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -147,7 +164,7 @@ class SupergraphClassifier(
         self.n_candidates = n_candidates
 
     @atomic
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Graphs, y: ArrayLike) -> Self:
         """Learn a model of each class, and calibrate them.
 
         Parameters
@@ -162,12 +179,12 @@ class SupergraphClassifier(
         self : object
             The fitted classifier.
         """
-        graphs = self._read(X, reset=True)
-        y = check_target(y, len(graphs))
-        return self._update(graphs, y, np.unique(y))
+        return self._update(self._read(X, reset=True), y, None, reset=True)
 
     @atomic
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    def partial_fit(
+        self, X: Graphs, y: ArrayLike, classes: ArrayLike | None = None
+    ) -> Self:
         """Add a batch of graphs to the models.
 
         The first batch fixes the schema, the known labels, the registration and the
@@ -190,43 +207,32 @@ class SupergraphClassifier(
         first = not hasattr(self, "classes_")
         if first and classes is None:
             raise ValueError("classes must be passed on the first call to partial_fit.")
-        known = np.unique(classes) if first else self.classes_
-        if classes is not None and not np.array_equal(np.unique(classes), known):
-            raise ValueError(
-                f"classes={classes!r} is not the same as before: {known!r}."
-            )
-        graphs = self._read(X, reset=first)
-        y = check_target(y, len(graphs))
-        if unknown := set(y.tolist()) - set(known.tolist()):
-            raise ValueError(
-                f"y has {sorted(unknown)}, which are not in classes={known!r}."
-            )
-        return self._update(graphs, y, known if first else None)
+        return self._update(self._read(X, reset=first), y, classes, reset=first)
 
     def _update(
-        self, graphs: list[Graph], y: np.ndarray, classes: np.ndarray | None
+        self, graphs: list[Graph], y: ArrayLike, classes: ArrayLike | None, reset: bool
     ) -> Self:
-        """Learn from a batch: afresh if `classes` are given."""
-        options = self._options(self.n_components)
+        """Start a model of each new class, calibrate on other graphs, and run EM."""
+        self._check_parameters(self.n_components)
         check_number(
             "n_candidates", self.n_candidates, integer=True, low=1, also=("auto", None)
         )
-        rng = generator(self.random_state)
-        y = np.searchsorted(self.classes_ if classes is None else classes, y)
-        if classes is not None:
-            self.classes_, self.n_candidates_ = classes, None
-            self.mixtures_: list[Any] = [None] * len(classes)
-            self._calibration = Calibration.raw(len(classes))
-            self._fit_encoding(graphs, y, options, rng)
-        self._class_weights(np.bincount(y, minlength=len(self.classes_)))
+        rng, params = generator(self.random_state), self.get_params()
+        known = None if reset else self.classes_
+        self.classes_, y = encode_classes(check_target(y, len(graphs)), classes, known)
+        n_classes = self._n_features_out = len(self.classes_)
+        class_weights(self.class_weight, self.classes_, np.ones(n_classes))
+        if reset:
+            self.mixtures_: list[Any] = [None] * n_classes
+            self._calibrator, self.n_candidates_ = Calibrator.raw(n_classes), None
+            self._set_encoder(choose_encoder(graphs, y, self.schema_, params, rng))
 
         order = rng.permutation(len(y))
-        graphs, y = [graphs[i] for i in order], y[order]
-        models = self._models()
-        held = held_out(y, np.isin(np.arange(len(self.classes_)), list(models)))
-        members = {int(c): np.flatnonzero(y == c) for c in np.unique(y)}
+        graphs, y, models = [graphs[i] for i in order], y[order], self._models()
+        held = _held_out(y, np.isin(np.arange(n_classes), list(models)))
+        members = {c: np.flatnonzero(y == c) for c in np.unique(y).tolist()}
         if len(members) >= effective_n_jobs(self.n_jobs):
-            options = options._replace(n_jobs=1)
+            params["n_jobs"] = 1
         tasks = [
             (
                 [graphs[i] for i in own],
@@ -238,18 +244,16 @@ class SupergraphClassifier(
                 members.items(), rng.spawn(len(members)), strict=True
             )
         ]
-        states = self._for_each_class(
-            begin, tasks, self._encoding, options, label="Growing"
-        )
+        states = self._map_classes("Growing", _begin, tasks, self._encoder, params)
         for c, state in zip(members, states, strict=True):
             models.setdefault(c, (state.statistics, state.prior))
 
-        summaries = summarise(graphs)
-        self._calibration = self._calibration.add(summaries[~held], y[~held])
+        summaries = summarize(graphs)
+        self._calibrator = self._calibrator.add(summaries[~held], y[~held])
         self._calibrate([graphs[i] for i in np.flatnonzero(held)], y[held], models)
-        self._calibration = self._calibration.add(summaries[held], y[held])
+        self._calibrator = self._calibrator.add(summaries[held], y[held])
 
-        learned = self._for_each_class(finish, states, label="Refining")
+        learned = self._map_classes("Refining", _finish, states)
         self._warn_unless_converged(learned)
         self.mixtures_ = self.mixtures_.copy()
         for c, mixture in zip(members, learned, strict=True):
@@ -257,22 +261,19 @@ class SupergraphClassifier(
             self.mixtures_[c] = part._store(mixture)
         self.supergraphs_ = [part and part.supergraphs_[0] for part in self.mixtures_]
         self.n_iter_ = max(part.n_iter_ for part in self.mixtures_ if part)
-        self.class_prior_ = (
-            self._calibration.class_count / self._calibration.class_count.sum()
-        )
-        self._n_features_out = len(self.classes_)
+        counts = self._calibrator.class_count
+        self.class_prior_ = counts / counts.sum()
         return self
 
-    def _for_each_class(
-        self, function: Any, tasks: list[Any], *shared: Any, label: str
+    def _map_classes(
+        self, label: str, function: Callable[..., Any], tasks: list[Any], *shared: Any
     ) -> list[Any]:
-        n_jobs = self.n_jobs if len(tasks) >= effective_n_jobs(self.n_jobs) else 1
         return map_chunks(
             function,
             tasks,
             *shared,
             chunk_size=1,
-            n_jobs=n_jobs,
+            n_jobs=self.n_jobs if len(tasks) >= effective_n_jobs(self.n_jobs) else 1,
             verbose=self.verbose,
             label=label,
             prefer="processes",
@@ -289,51 +290,34 @@ class SupergraphClassifier(
         models: dict[int, tuple[Statistics, Prior]],
     ) -> None:
         """Learn the shortlist's length and the probabilities from unseen graphs."""
-        automatic = isinstance(self.n_candidates, str)
-        if not automatic:
-            self.n_candidates_ = self.n_candidates
+        tested = graphs[:_N_UNABRIDGED]
+        if not isinstance(self.n_candidates, str):
+            self.n_candidates_, tested = self.n_candidates, []
         if not graphs:
             return
-        scorer = Scorer.of([models[c] for c in sorted(models)], self._encoding)
-        tested, parts = graphs[: _N_UNABRIDGED * automatic], []
+        scorer, parts = Scorer([models[c] for c in sorted(models)], self._encoder), []
         if tested:
             parts.append(scorer.components(tested, None, self.n_jobs))
+        if len(tested) >= _FEWEST_UNABRIDGED:
             needed = scorer.candidates_needed(tested, parts[0])
-            # A short test, or a bound that saves little, is not relied on.
-            if len(tested) >= 32 and 4 * needed < len(scorer.log_weights):
-                self.n_candidates_ = max(2 * needed + 8, self.n_candidates_ or 0)
-            elif len(tested) >= 32:
-                self.n_candidates_ = None
+            length = max(_MARGIN_FACTOR * needed + _MARGIN, self.n_candidates_ or 0)
+            saves = _LEAST_SPEEDUP * needed < len(scorer.log_weights)
+            self.n_candidates_ = length if saves else None
         if rest := graphs[len(tested) :]:
             parts.append(scorer.components(rest, self.n_candidates_, self.n_jobs))
         scores = scorer.mixtures(np.concatenate(parts))
-        scores = by_class(scores, sorted(models), len(self.classes_))
-        self._calibration = self._calibration.learn(scores, summarise(graphs), y)
-
-    def _class_weights(self, counts: np.ndarray) -> np.ndarray:
-        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
-            return 1 / np.maximum(counts, 1)
-        weights = compute_class_weight(
-            self.class_weight, classes=self.classes_, y=self.classes_
-        )
-        if not (
-            np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0
-        ):
-            raise ValueError(
-                "class_weight must be finite, not negative and not all zero; "
-                f"got {self.class_weight!r}."
-            )
-        return weights
+        scores = _by_class(scores, sorted(models), len(self.classes_))
+        self._calibrator = self._calibrator.learn(scores, summarize(graphs), y)
 
     def _log_likelihoods(
         self, graphs: Sequence[Graph], n_candidates: int | None
     ) -> np.ndarray:
         models = self._models()
-        scorer = Scorer.of(list(models.values()), self._encoding)
+        scorer = Scorer(list(models.values()), self._encoder)
         components = scorer.components(graphs, n_candidates, self.n_jobs, self.verbose)
-        return by_class(scorer.mixtures(components), list(models), len(self.classes_))
+        return _by_class(scorer.mixtures(components), list(models), len(self.classes_))
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Graphs) -> np.ndarray:
         """Compute each graph's log-likelihood under each class, with none skipped.
 
         Parameters
@@ -348,7 +332,7 @@ class SupergraphClassifier(
         """
         return self._log_likelihoods(self._read(X), None)
 
-    def fit_transform(self, X: Any, y: Any) -> np.ndarray:
+    def fit_transform(self, X: Graphs, y: ArrayLike) -> np.ndarray:
         """Fit, and transform the training graphs.
 
         Parameters
@@ -366,7 +350,7 @@ class SupergraphClassifier(
         samples = list_samples(X)
         return self.fit(samples, y).transform(samples)
 
-    def predict_log_proba(self, X: Any) -> np.ndarray:
+    def predict_log_proba(self, X: Graphs) -> np.ndarray:
         """Compute the logarithm of `predict_proba`.
 
         Parameters
@@ -381,14 +365,13 @@ class SupergraphClassifier(
         """
         graphs = self._read(X)
         scores = self._log_likelihoods(graphs, self.n_candidates_)
-        logits = self._calibration.logits(scores, summarise(graphs))
+        logits = self._calibrator.logits(scores, summarize(graphs))
+        counts = self._calibrator.class_count
         with np.errstate(divide="ignore"):
-            return log_softmax(
-                logits + np.log(self._class_weights(self._calibration.class_count)),
-                axis=1,
-            )
+            logits += np.log(class_weights(self.class_weight, self.classes_, counts))
+        return log_softmax(logits, axis=1)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Graphs) -> np.ndarray:
         """Compute calibrated class probabilities.
 
         Parameters
@@ -403,7 +386,7 @@ class SupergraphClassifier(
         """
         return np.exp(self.predict_log_proba(X))
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Graphs) -> np.ndarray:
         """Find each graph's most probable class.
 
         Parameters
@@ -420,7 +403,11 @@ class SupergraphClassifier(
         return self.classes_[best]
 
     def sample(
-        self, n_samples: int = 1, *, label: Any = None, random_state: Any = None
+        self,
+        n_samples: int = 1,
+        *,
+        label: Hashable = None,
+        random_state: RandomStateLike = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Draw labelled graphs.
 
@@ -441,16 +428,47 @@ class SupergraphClassifier(
             Their classes.
         """
         check_is_fitted(self)
-        prior = self.class_prior_ * [
-            label is None or c == label for c in self.classes_.tolist()
-        ]
+        wanted = [label is None or c == label for c in self.classes_.tolist()]
+        prior = self.class_prior_ * wanted
         if not prior.any():
             raise ValueError(
                 f"label={label!r} is not among the classes seen: {self.classes_!r}."
             )
         chosen = [(c, self.mixtures_[c]) for c in np.flatnonzero(prior)]
-        parts = [part for _, mixture in chosen for part in mixture.supergraphs_]
+        parts = [(x._statistics, x._prior) for _, m in chosen for x in m.supergraphs_]
         weights = np.concatenate([prior[c] * mixture.weights_ for c, mixture in chosen])
-        owners = np.concatenate([[c] * mixture.n_components_ for c, mixture in chosen])
+        labels = np.concatenate([[c] * mixture.n_components_ for c, mixture in chosen])
         graphs, drawn = self._sample_from(parts, weights, n_samples, random_state)
-        return graphs, self.classes_[owners[drawn]]
+        return graphs, self.classes_[labels[drawn]]
+
+
+def _by_class(scores: np.ndarray, classes: list[int], n_classes: int) -> np.ndarray:
+    """Widen the `scores` of some `classes`; one without a model ties with the worst."""
+    table = scores.min(axis=1, keepdims=True).repeat(n_classes, axis=1)
+    table[:, classes] = scores
+    return table
+
+
+def _held_out(y: np.ndarray, has_model: np.ndarray) -> np.ndarray:
+    """Which graphs are scored before they are learned from."""
+    counts = np.bincount(y, minlength=len(has_model))
+    share = np.where(counts < _FEWEST_GRAPHS, 0, (counts + 2) // _GRAPHS_PER_HELD)
+    spare = np.where(has_model, counts, share)
+    if (n_sparing := int(np.count_nonzero(spare))) < 2:
+        return np.zeros(len(y), dtype=bool)
+    return rank_in_group(y) < np.minimum(spare, max(_N_CALIBRATING // n_sparing, 2))[y]
+
+
+def _begin(tasks: list[Any], encoder: Encoder, params: dict[str, Any]) -> State:
+    """Start a class on its graphs that are not held out, unless it has a model."""
+    ((graphs, held, base, rng),) = tasks
+    plan = plan_fit(encoder, graphs, params, clustering=False)
+    state = State(encoder.encode(graphs), encoder, plan, rng, base)
+    return initialize(state, np.flatnonzero(~held)) if base is None else state
+
+
+def _finish(states: list[State]) -> Learned:
+    """Add the rest of a class's graphs, and run EM."""
+    state = states[0].copy()
+    extend(state, np.flatnonzero(state.component < 0))
+    return run_em(state)[1]

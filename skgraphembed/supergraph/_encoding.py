@@ -6,37 +6,22 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from ..graph import Graph, Packed, Schema, pack
+from ..graph import Graph, Packed, Schema, node_ids, pack
 from ..matching._engine import DataLayout, lay_out_data
-from ._columns import Columns
+from ._attributes import Columns
 
-# The columns of `Batch.totals` and `Statistics.totals`.
+# The columns of `EncodedGraphs.totals` and `Statistics.totals`.
 GRAPHS, NODES, PAIRS, EDGES, LOOPS, CONSTANT = range(6)
+# Times n ** (-2 / d), a first variance of positions: a quarter of their spacing.
+_POSITION_VARIANCE = 0.7
 
 
-def spans(offsets: np.ndarray, items: np.ndarray) -> np.ndarray:
-    """The ranges ``offsets[i]:offsets[i + 1]`` of `items`, laid end to end."""
-    starts = offsets[items]
-    lengths = offsets[items + 1] - starts
-    shifts = (starts - lengths.cumsum() + lengths).repeat(lengths)
-    return shifts + np.arange(len(shifts))
-
-
-def ranks(groups: np.ndarray) -> np.ndarray:
-    """For each item, how many before it are in the same group."""
-    order = np.argsort(groups, kind="stable")
-    ordered = groups[order]
-    rank = np.empty(len(groups), dtype=np.intp)
-    rank[order] = np.arange(len(groups)) - np.searchsorted(ordered, ordered)
-    return rank
-
-
-class Batch(NamedTuple):
-    """Encoded graphs. Nodes are counted over the whole batch."""
+class EncodedGraphs(NamedTuple):
+    """Encoded graphs. Nodes are counted over all of them."""
 
     offsets: np.ndarray  # (n_graphs + 1,)
     nodes: np.ndarray  # (n_nodes, node width)
-    keys: np.ndarray  # (n_nodes,) the supergraph node that each is said to be, or -1
+    given_map: np.ndarray  # (n_nodes,) the node that each is said to be, or -1
     edge_offsets: np.ndarray  # (n_graphs + 1,)
     rows: np.ndarray  # (n_edges,) an undirected edge is listed once
     columns: np.ndarray
@@ -44,7 +29,8 @@ class Batch(NamedTuple):
     loops: np.ndarray  # (n_nodes, edge width), or without columns if there is no loop
     totals: np.ndarray  # (n_graphs, 6); CONSTANT is the attributes' background
     unstructured: np.ndarray  # (n_graphs,) see `_unstructured`
-    bank: DataLayout
+    directed: bool
+    layout: DataLayout
 
     @property
     def sizes(self) -> np.ndarray:
@@ -52,7 +38,7 @@ class Batch(NamedTuple):
         return self.offsets[1:] - self.offsets[:-1]
 
 
-class Encoding(NamedTuple):
+class Encoder(NamedTuple):
     """All that the supergraphs of one estimator share."""
 
     schema: Schema
@@ -70,15 +56,15 @@ class Encoding(NamedTuple):
         packed = pack(graphs, schema)
         d = schema.n_dimensions
         registration = registration if d else "none"
-        positions, centers, radii = _normalised(packed, registration)
+        positions, centers, radii = _normalize(packed, registration)
         nodes = Columns.fit(
             packed.labels,
             [len(categories) for categories in schema.label_categories],
             np.hstack([packed.features, positions]),
         )
         if d:
-            # A quarter of the distance between neighbouring points, squared.
-            nodes.guess[-d:] = 0.7 * max(len(positions) / len(graphs), 2) ** (-2 / d)
+            size = max(len(positions) / len(graphs), 2)
+            nodes.guess[-d:] = _POSITION_VARIANCE * size ** (-2 / d)
         if registration != "none":
             occupied = np.diff(packed.offsets) > 0
             unit = np.sqrt(np.mean(positions**2)) or 1.0
@@ -88,9 +74,8 @@ class Encoding(NamedTuple):
         # The diagonal of a correlation matrix would otherwise set the weights' scale.
         is_loop, shift = packed.rows == packed.indices, 0.0
         if is_loop.any() and not is_loop.all():
-            shift = np.median(packed.weights[is_loop]) - np.median(
-                packed.weights[~is_loop]
-            )
+            loops, others = packed.weights[is_loop], packed.weights[~is_loop]
+            shift = np.median(loops) - np.median(others)
         edges = Columns.fit(
             packed.edge_labels,
             [len(categories) for categories in schema.edge_label_categories],
@@ -109,31 +94,19 @@ class Encoding(NamedTuple):
         return self.nodes.parts[2].stop > 1
 
     @property
-    def effort(self) -> str:
-        """How hard the engine must search: the less nodes tell, the harder."""
-        if self.n_registered:
-            return "quick"
-        if (
-            self.correspondence in ("index", "ids")
-            or self.nodes.varies[self.schema.n_features :].any()
-        ):
-            return "polish"
-        return "quick" if self.has_node_attributes else "full"
-
-    @property
     def registered(self) -> tuple[slice, slice]:
         """Where a node's vector has those coordinates, and their squares."""
         _, first, second = self.nodes.parts
         d = self.n_registered
         return slice(first.stop - d, first.stop), slice(second.stop - d, second.stop)
 
-    def encode(self, graphs: Sequence[Graph]) -> Batch:
+    def encode(self, graphs: Sequence[Graph]) -> EncodedGraphs:
         """Lay `graphs` out for alignment and counting."""
         packed = pack(graphs, self.schema)
         directed, d = self.schema.directed, self.n_registered
-        owner, sizes = packed.graph_of_node, np.diff(packed.offsets)
+        graph, sizes = packed.graph_of_node, np.diff(packed.offsets)
 
-        positions, _, radii = _normalised(packed, self.registration)
+        positions, _, radii = _normalize(packed, self.registration)
         jacobian = np.zeros(len(graphs))
         if d:
             if self.registration != "translation":
@@ -147,10 +120,8 @@ class Encoding(NamedTuple):
         rows = packed.rows
         once = (rows <= packed.indices) | directed
         rows, columns = rows[once], packed.indices[once]
-        edges, edge_density = self.edges.encode(
-            packed.edge_labels[once],
-            _edge_reals(packed, self.loop_shift)[once],
-        )
+        reals = _edge_reals(packed, self.loop_shift)[once]
+        edges, edge_density = self.edges.encode(packed.edge_labels[once], reals)
         is_loop = rows == columns
         loops = np.zeros((len(nodes), edges.shape[1] if is_loop.any() else 0))
         loops[rows[is_loop]] = edges[is_loop, : loops.shape[1]]
@@ -158,20 +129,20 @@ class Encoding(NamedTuple):
         def per_graph(items: np.ndarray, values: np.ndarray) -> np.ndarray:
             return np.bincount(items, values, minlength=len(graphs))
 
-        background = per_graph(owner, node_density) + per_graph(
-            owner[rows], edge_density
+        background = per_graph(graph, node_density) + per_graph(
+            graph[rows], edge_density
         )
         totals = np.column_stack(
             [
                 np.ones(len(graphs)),
                 sizes,
                 sizes * (sizes - 1) / (1 if directed else 2),
-                per_graph(owner[rows], ~is_loop),
-                per_graph(owner[rows], is_loop),
+                per_graph(graph[rows], ~is_loop),
+                per_graph(graph[rows], is_loop),
                 background + jacobian,
             ]
         )
-        bank = lay_out_data(
+        layout = lay_out_data(
             packed.offsets,
             rows,
             columns,
@@ -181,11 +152,13 @@ class Encoding(NamedTuple):
             attributes=np.hstack([nodes[:, : self.nodes.parts[1].stop], loops[:, :1]]),
         )
         edge_offsets = np.searchsorted(rows, packed.offsets)
-        keys = self._keys(graphs, np.arange(len(nodes)) - packed.offsets[owner])
-        return Batch(
+        given_map = self._given_map(
+            graphs, np.arange(len(nodes)) - packed.offsets[graph]
+        )
+        return EncodedGraphs(
             packed.offsets,
             nodes,
-            keys,
+            given_map,
             edge_offsets,
             rows,
             columns,
@@ -193,10 +166,11 @@ class Encoding(NamedTuple):
             loops,
             totals,
             _unstructured(totals),
-            bank,
+            directed,
+            layout,
         )
 
-    def _keys(self, graphs: Sequence[Graph], indices: np.ndarray) -> np.ndarray:
+    def _given_map(self, graphs: Sequence[Graph], indices: np.ndarray) -> np.ndarray:
         if self.ids is None:
             return np.where(indices < self.n_fixed, indices, -1)
         key_of = {name: key for key, name in enumerate(self.ids)}
@@ -219,12 +193,7 @@ def _edge_reals(packed: Packed, loop_shift: float) -> np.ndarray:
     return np.column_stack([weights, packed.edge_features])
 
 
-def node_ids(graph: Graph) -> Sequence[Hashable]:
-    """The names of the nodes, which by default are their indices."""
-    return graph.node_ids or range(graph.n_nodes)
-
-
-def _normalised(
+def _normalize(
     packed: Packed, registration: str
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The positions less each graph's center and over its radius, and those two.
@@ -232,14 +201,14 @@ def _normalised(
     Only what `registration` is free to change is taken out.
     """
     sizes = np.diff(packed.offsets)
-    positions, owner = packed.positions, packed.graph_of_node
+    positions, graph = packed.positions, packed.graph_of_node
     centers, radii = np.zeros((len(sizes), positions.shape[1])), np.ones(len(sizes))
     if registration == "none":
         return positions, centers, radii
-    np.add.at(centers, owner, positions / sizes[owner, None])
-    positions = positions - centers[owner]
+    np.add.at(centers, graph, positions / sizes[graph, None])
+    positions = positions - centers[graph]
     if registration != "translation":
-        squares = (positions**2).mean(axis=1) / sizes[owner]
-        radii = np.sqrt(np.bincount(owner, squares, minlength=len(sizes)))
+        squares = (positions**2).mean(axis=1) / sizes[graph]
+        radii = np.sqrt(np.bincount(graph, squares, minlength=len(sizes)))
         radii[radii <= 1e-12 * np.abs(centers).max(axis=1)] = 1
-    return positions / radii[owner, None], centers, radii
+    return positions / radii[graph, None], centers, radii

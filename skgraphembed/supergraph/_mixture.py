@@ -1,25 +1,26 @@
 """Several supergraphs: a density with many modes, and a clustering."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils import atomic
-from ._base import SupergraphEstimator
-from ._learning import Learned
-from ._mixture_outputs import MixtureMixin
-from ._model import Prior
-from ._scoring import Scorer
-from ._statistics import Statistics
+from .._utils import RandomStateLike, atomic
+from ..graph import Graphs
+from ._alignment import Scorer
+from ._base import MixtureMixin, SupergraphEstimator
+from ._em import Learned
+from ._likelihood import Prior
+from ._sufficient_statistics import Statistics
 from ._supergraph import Supergraph
 
 
 class SupergraphMixture(MixtureMixin, SupergraphEstimator):
     """A mixture of supergraphs, which clusters unlabelled graphs.
 
-    More supergraphs than are wanted grow from single graphs, and the one that would be
-    missed least is dissolved, again and again.
+    A pool of the graphs is matched pair by pair and clustered. Each cluster is merged
+    into a supergraph, and graphs then move to the supergraph that suits them best.
 
     Parameters
     ----------
@@ -92,7 +93,7 @@ class SupergraphMixture(MixtureMixin, SupergraphEstimator):
         max_iter: int = 50,
         tol: float = 0.03,
         max_nodes: int = 1000,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -113,7 +114,7 @@ class SupergraphMixture(MixtureMixin, SupergraphEstimator):
         self.n_components = n_components
 
     @atomic
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Graphs, y: ArrayLike | None = None) -> Self:
         """Learn the supergraphs, and which graphs belong to each.
 
         Parameters
@@ -128,14 +129,14 @@ class SupergraphMixture(MixtureMixin, SupergraphEstimator):
         self : object
             The fitted mixture.
         """
-        options = self._options(self.n_components, clustering=True)
+        self._check_parameters(self.n_components)
         graphs = self._read(X, reset=True)
         if not isinstance(self.n_components, str) and self.n_components > len(graphs):
             raise ValueError(
                 f"n_components={self.n_components} is more than the {len(graphs)} "
                 "graphs in X. Lower it, or pass more graphs."
             )
-        self._store(self._learn(graphs, options))
+        self._store(self._learn(graphs, clustering=True))
         self.labels_ = self.predict(graphs)
         return self
 
@@ -146,22 +147,21 @@ class SupergraphMixture(MixtureMixin, SupergraphEstimator):
         self.weights_ = counts[order] / counts.sum()
         self.n_components_, self.n_iter_ = len(order), len(learned.history) - 1
         lengths = [part.description_length_ for part in self.supergraphs_]
-        self.description_length_ = float(
-            self.weights_ @ (lengths - np.log(self.weights_))
-        )
+        naming = -np.log(self.weights_)
+        self.description_length_ = float(self.weights_ @ (lengths + naming))
         return self
 
     def _stacked(self) -> tuple[Statistics, Prior]:
         parts = [supergraph._statistics for supergraph in self.supergraphs_]
         return Statistics.stack(parts), self.supergraphs_[0]._prior
 
-    def _log_joint(self, X: Any) -> np.ndarray:
+    def _log_joint(self, X: Graphs) -> np.ndarray:
         graphs = self._read(X)
-        scorer = Scorer.of([self._stacked()], self._encoding)
+        scorer = Scorer([self._stacked()], self._encoder)
         return scorer.components(graphs, None, self.n_jobs, self.verbose)
 
     def sample(
-        self, n_samples: int = 1, *, random_state: Any = None
+        self, n_samples: int = 1, *, random_state: RandomStateLike = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Draw graphs from the mixture.
 
@@ -180,6 +180,5 @@ class SupergraphMixture(MixtureMixin, SupergraphEstimator):
             The component that each came from.
         """
         check_is_fitted(self)
-        return self._sample_from(
-            self.supergraphs_, self.weights_, n_samples, random_state
-        )
+        parts = [(part._statistics, part._prior) for part in self.supergraphs_]
+        return self._sample_from(parts, self.weights_, n_samples, random_state)

@@ -1,30 +1,102 @@
 """Graphs that a density finds surprising for their size."""
 
 import warnings
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
-from sklearn.base import OutlierMixin, clone
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, OutlierMixin, clone
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils import Estimator, atomic, check_number, map_chunks
-from ..graph import object_array, read_graphs, with_parts
+from .._utils import Estimator, RandomStateLike, atomic, check_number, map_chunks
+from ..graph import Graph, Graphs, object_array, read_graphs, with_parts
 from ._supergraph import Supergraph
-from ._typicality import Typicality, count_parts
 
-_N_FOLDS = 5
+_N_FOLDS = 5  # Each costs a fit, on nearly enough graphs to stand for the whole.
+_TRIMMING_ROUNDS, _FENCE = 3, 1.5  # Tukey's fence keeps outliers from bending a trend.
+_USUAL_SIZES = 0.025, 0.975  # A trend is not trusted beyond these quantiles.
+_SIZES_PER_DEGREE = (
+    4  # With fewer for each coefficient, a curve explains outliers away.
+)
+_EDGE_ALLOWANCE = 2.5  # Deviations by which an edge count may stray at no cost.
+
+
+class SizeTrend(NamedTuple):
+    """The value that is usual for a graph, as a polynomial in its node count."""
+
+    coefficients: np.ndarray
+    smallest: float
+    largest: float
+
+    def adjust(self, scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """How far each score is above the usual, per square root of a node.
+
+        A size outside the training range is excused no more than the nearest inside.
+        """
+        sizes = sizes.clip(self.smallest, self.largest)
+        return (scores - np.polyval(self.coefficients, sizes)) / np.sqrt(sizes)
+
+
+def fit_size_trend(scores: np.ndarray, sizes: np.ndarray) -> SizeTrend:
+    """Regress scores on sizes, leaving out the graphs that score far below the rest."""
+    usual = np.ones(len(scores), dtype=bool)
+    for _ in range(_TRIMMING_ROUNDS):
+        low, high = np.quantile(sizes[usual], _USUAL_SIZES, method="nearest")
+        clipped = sizes[usual].clip(low, high)
+        degree = min(2, (len(np.unique(clipped)) + 1) // _SIZES_PER_DEGREE)
+        coefficients = np.polyfit(clipped, scores[usual], degree, w=clipped**-0.5)
+        trend = SizeTrend(coefficients, low, high)
+        excess = trend.adjust(scores, sizes)
+        lower, upper = np.quantile(excess, [0.25, 0.75])
+        usual = excess >= lower - _FENCE * (upper - lower)
+    return trend
+
+
+def count_parts(graphs: Sequence[Graph]) -> tuple[np.ndarray, np.ndarray]:
+    """Each graph's nodes, counted as at least one, and its edges."""
+    sizes = np.array([max(graph.n_nodes, 1) for graph in graphs], dtype=float)
+    return sizes, np.array([graph.n_edges for graph in graphs], dtype=float)
+
+
+class Typicality(NamedTuple):
+    """What scores and edge counts are usual at each size."""
+
+    score_trend: SizeTrend
+    score_spread: float
+    edge_trend: SizeTrend
+    edge_spread: float
+
+    @classmethod
+    def of(cls, scores: np.ndarray, graphs: Sequence[Graph]) -> "Typicality":
+        """Learn from the held-out `scores` of `graphs`."""
+        sizes, edges = count_parts(graphs)
+        score_trend, edge_trend = (fit_size_trend(x, sizes) for x in (scores, edges))
+        one_edge = 1 / np.sqrt(sizes.mean())
+        return cls(
+            score_trend,
+            score_trend.adjust(scores, sizes).std(),
+            edge_trend,
+            max(edge_trend.adjust(edges, sizes).std(), one_edge),
+        )
+
+    def adjust(self, scores: np.ndarray, graphs: Sequence[Graph]) -> np.ndarray:
+        """Scores less their trend, and less a charge for an odd number of edges.
+
+        Where every edge is improbable, the likeliest graph is the one without any.
+        """
+        sizes, edges = count_parts(graphs)
+        strayed = abs(self.edge_trend.adjust(edges, sizes)) / self.edge_spread
+        charge = self.score_spread * np.maximum(strayed - _EDGE_ALLOWANCE, 0) ** 2
+        return self.score_trend.adjust(scores, sizes) - charge
 
 
 def _held_out_scores(
-    folds: list[np.ndarray], density: Any, graphs: np.ndarray
+    folds: list[np.ndarray], density: BaseEstimator, graphs: np.ndarray
 ) -> np.ndarray:
-    return np.concatenate(
-        [
-            clone(density).fit(np.delete(graphs, fold)).score_samples(graphs[fold])
-            for fold in folds
-        ]
-    )
+    (fold,) = folds
+    return clone(density).fit(np.delete(graphs, fold)).score_samples(graphs[fold])
 
 
 class GraphOutlierDetector(OutlierMixin, Estimator):
@@ -74,10 +146,10 @@ class GraphOutlierDetector(OutlierMixin, Estimator):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         *,
         contamination: float = 0.05,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -88,7 +160,7 @@ class GraphOutlierDetector(OutlierMixin, Estimator):
         self.verbose = verbose
 
     @atomic
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Graphs, y: ArrayLike | None = None) -> Self:
         """Learn the density and the threshold.
 
         Parameters
@@ -143,7 +215,7 @@ class GraphOutlierDetector(OutlierMixin, Estimator):
         self.offset_ = float(np.quantile(self.training_scores_, self.contamination))
         return self
 
-    def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_predict(self, X: Graphs, y: ArrayLike | None = None) -> np.ndarray:
         """Fit, and find the outliers among the training graphs.
 
         Each is judged by a density that never saw it, so this finds outliers that
@@ -164,7 +236,7 @@ class GraphOutlierDetector(OutlierMixin, Estimator):
         self.fit(X)
         return np.where(self.training_scores_ < self.offset_, -1, 1)
 
-    def score_samples(self, X: Any) -> np.ndarray:
+    def score_samples(self, X: Graphs) -> np.ndarray:
         """Compute how usual each graph is for its size.
 
         Parameters
@@ -181,7 +253,7 @@ class GraphOutlierDetector(OutlierMixin, Estimator):
         graphs, _ = read_graphs(X, schema=self.schema_)
         return self._typicality.adjust(self.estimator_.score_samples(graphs), graphs)
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: Graphs) -> np.ndarray:
         """Compute each graph's score less the threshold.
 
         Parameters
@@ -196,7 +268,7 @@ class GraphOutlierDetector(OutlierMixin, Estimator):
         """
         return self.score_samples(X) - self.offset_
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Graphs) -> np.ndarray:
         """Find the outliers among new graphs.
 
         Parameters

@@ -1,43 +1,38 @@
 """Drawing graphs from a supergraph, and its most probable graph."""
 
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from ..graph import Graph, unpack, with_parts
-from ._encoding import Encoding
-from ._model import Prior, edge_probabilities, node_gaussians
-from ._statistics import Statistics
+from ..graph import Graph, label_table, unpack, with_parts
+from ._encoding import Encoder
+from ._likelihood import Prior, edge_probabilities, node_gaussians
+from ._sufficient_statistics import Statistics
 
-_GIBBS_SWEEPS = 10
+_GIBBS_SWEEPS = 10  # Each redraws every bit, so the bridged start is soon forgotten.
 
 
-def _labels(
-    tables: list[np.ndarray], categories: Any, rng: np.random.Generator | None
+def draw_labels(
+    tables: list[np.ndarray],
+    categories: Sequence[Sequence[object]],
+    rng: np.random.Generator | np.random.RandomState | None,
 ) -> np.ndarray | None:
     """A draw from each row of each column's table; without `rng`, the mode."""
     if not tables:
         return None
     columns = []
     for table, names in zip(tables, categories, strict=True):
-        noise = 0 if rng is None else rng.gumbel(size=table.shape)
-        columns.append(
-            np.array(names, dtype=object)[(np.log(table) + noise).argmax(axis=1)]
-        )
-    labels = np.column_stack(columns)
-    integers = all(
-        type(name) is int and abs(name) < 2**63
-        for names in categories
-        for name in names
-    )
-    return labels.astype(np.int64) if integers else labels
+        odds = np.log(table) + (0 if rng is None else rng.gumbel(size=table.shape))
+        columns.append(np.array(names, dtype=object)[odds.argmax(axis=1)])
+    return label_table(np.column_stack(columns), "labels")
 
 
 def build_graph(
     statistics: Statistics,
     prior: Prior,
-    encoding: Encoding,
+    encoder: Encoder,
     nodes: np.ndarray,
     adjacency: np.ndarray,
     rng: np.random.Generator | None = None,
@@ -46,47 +41,41 @@ def build_graph(
 
     Attributes are drawn with `rng`, or without it are the most probable ones.
     """
-    schema = encoding.schema
+    schema = encoder.schema
     rows, columns = np.nonzero(adjacency if schema.directed else np.triu(adjacency))
     node_sum = statistics.node_sum[0, nodes]
     edge_sum = statistics.edge_sum[0, nodes[rows], nodes[columns]]
     node_reals, edge_reals = (
-        encoding.nodes.means(node_sum),
-        encoding.edges.means(edge_sum),
+        encoder.nodes.means(node_sum),
+        encoder.edges.means(edge_sum),
     )
     if rng is not None:
-        mean, variance = node_gaussians(node_sum, prior, encoding)
-        node_reals = encoding.nodes.restore(rng.normal(mean, np.sqrt(variance)))
-        mean, variance = encoding.edges.gaussians(edge_sum, prior.edges)
-        edge_reals = encoding.edges.restore(rng.normal(mean, np.sqrt(variance)))
+        mean, variance = node_gaussians(node_sum, prior, encoder)
+        node_reals = encoder.nodes.restore(rng.normal(mean, np.sqrt(variance)))
+        mean, variance = encoder.edges.gaussians(edge_sum, prior.edges)
+        edge_reals = encoder.edges.restore(rng.normal(mean, np.sqrt(variance)))
     features, positions = np.hsplit(node_reals, [schema.n_features])
+    labels = encoder.nodes.label_tables(node_sum, prior.nodes)
+    edge_labels = encoder.edges.label_tables(edge_sum, prior.edges)
     (graph,) = unpack(
         np.array([0, len(nodes)]),
         rows,
         columns,
-        edge_reals[:, 0] + encoding.loop_shift * (rows == columns),
+        edge_reals[:, 0] + encoder.loop_shift * (rows == columns),
         directed=schema.directed,
         features=features if schema.n_features else None,
         positions=positions if schema.n_dimensions else None,
         edge_features=edge_reals[:, 1:] if schema.n_edge_features else None,
-        labels=_labels(
-            encoding.nodes.label_tables(node_sum, prior.nodes),
-            schema.label_categories,
-            rng,
-        ),
-        edge_labels=_labels(
-            encoding.edges.label_tables(edge_sum, prior.edges),
-            schema.edge_label_categories,
-            rng,
-        ),
+        labels=draw_labels(labels, schema.label_categories, rng),
+        edge_labels=draw_labels(edge_labels, schema.edge_label_categories, rng),
     )
-    ids = node_names(encoding, statistics.m)
+    ids = node_names(encoder, statistics.m)
     return with_parts(graph, node_ids=tuple(ids[node] for node in nodes))
 
 
-def node_names(encoding: Encoding, m: int) -> list[Any]:
+def node_names(encoder: Encoder, m: int) -> list[Hashable]:
     """The caller's ids for the nodes that have one, and spare integers otherwise."""
-    names = list(encoding.ids or ())
+    names = list(encoder.ids or ())
     taken = set(names)
     spare = [index for index in range(len(names), m + len(names)) if index not in taken]
     return (names + spare)[:m]
@@ -125,7 +114,8 @@ def _gibbs(
         return _is_connected(adjacency[present][:, present])
 
     # Start from a connected graph, by adding the most probable bridges.
-    present[node_probability.argmax()] |= not present.any()
+    if not present.any():
+        present[node_probability.argmax()] = True
     nodes = np.flatnonzero(present)
     while not connected():
         piece = connected_components(adjacency[present][:, present], directed=False)[1]
@@ -136,13 +126,13 @@ def _gibbs(
     for _ in range(_GIBBS_SWEEPS):
         wanted = rng.random(len(present)) < node_probability
         for node in rng.permutation(np.flatnonzero(wanted != present)):
-            present[node] ^= True
-            present[node] ^= not connected()
+            present[node] = wanted[node]
+            if not connected():
+                present[node] = not wanted[node]
         wanted = rng.random(adjacency.shape) < edge_probability
         changes = wanted != adjacency
-        for a, b in rng.permutation(
-            np.argwhere(changes if directed else np.triu(changes))
-        ):
+        changes = np.argwhere(changes if directed else np.triu(changes))
+        for a, b in rng.permutation(changes):
             set_edge(a, b, wanted[a, b])
             if not wanted[a, b] and present[a] and present[b] and not connected():
                 set_edge(a, b, True)
@@ -151,16 +141,16 @@ def _gibbs(
 def draw(
     statistics: Statistics,
     prior: Prior,
-    encoding: Encoding,
+    encoder: Encoder,
     n_samples: int,
     connected: bool,
     rng: np.random.Generator,
 ) -> list[Graph]:
     """Sample graphs from one supergraph."""
-    m, directed = statistics.m, encoding.schema.directed
+    m, directed = statistics.m, encoder.schema.directed
     node_probability = statistics.node_count[0] / statistics.n_graphs[0]
     edge_probability = edge_probabilities(statistics, prior)[0]
-    if connected and not (m and (encoding.schema.has_edges or m == 1)):
+    if connected and not (m and (encoder.schema.has_edges or m == 1)):
         raise ValueError(
             "connected=True needs a supergraph that was fitted to graphs with edges."
         )
@@ -175,10 +165,6 @@ def draw(
             _gibbs(
                 present, adjacency, node_probability, edge_probability, directed, rng
             )
-        nodes = np.flatnonzero(present)
-        graphs.append(
-            build_graph(
-                statistics, prior, encoding, nodes, adjacency[present][:, present], rng
-            )
-        )
+        nodes, edges = np.flatnonzero(present), adjacency[present][:, present]
+        graphs.append(build_graph(statistics, prior, encoder, nodes, edges, rng))
     return graphs

@@ -1,26 +1,40 @@
 """One supergraph: a probability distribution over graphs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils import atomic, check_number, check_option, map_chunks
-from ..graph import Graph, list_samples, split_nodes
+from .._utils import (
+    RandomStateLike,
+    atomic,
+    check_number,
+    check_option,
+    group_of_row,
+    map_chunks,
+)
+from ..graph import Graph, Graphs, list_samples, split_nodes
 from ..matching import Matching
-from ._alignment import Aligned, Aligner, all_pairs
+from ._alignment import (
+    Aligned,
+    Aligner,
+    Scorer,
+    all_pairs,
+    graphs_per_chunk,
+    registered_positions,
+    search_budget,
+)
 from ._base import SupergraphEstimator
-from ._description import Description
-from ._encoding import Encoding
-from ._learning import Learned
-from ._model import Model, Prior, edge_probabilities, estimate
+from ._description_length import Description
+from ._em import Learned
+from ._encoding import LOOPS, Encoder
+from ._likelihood import Model, Prior, edge_probabilities, estimate
 from ._sampling import build_graph, node_names
-from ._scoring import Scorer, graphs_per_chunk
-from ._statistics import Statistics
-from ._vectors import column_names, vectorise
+from ._sufficient_statistics import Statistics
 
 
 class Supergraph(TransformerMixin, DensityMixin, SupergraphEstimator):
@@ -39,8 +53,9 @@ class Supergraph(TransformerMixin, DensityMixin, SupergraphEstimator):
         model learned without the graph. "svd" is the update of Han, Wilson and
         Hancock, which looks at edges only.
     init : {"grow", "relaxation"}, default="grow"
-        How the first supergraph is built. "grow" merges in the graphs that fit best
-        first. "relaxation" matches them one by one by discrete relaxation.
+        How the first supergraph is built. "grow" matches a pool of graphs pair by pair,
+        merges it onto its most central graph, and adds the rest. "relaxation" matches
+        the graphs one by one by discrete relaxation.
     correspondence : {"auto", "search", "index", "ids"}, default="auto"
         "search" aligns the nodes. "index" and "ids" say that nodes with the same index
         or id correspond, and never reorder them. "auto" tests whether the given
@@ -120,7 +135,7 @@ default="auto"
     _prior: Prior
 
     @atomic
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Graphs, y: ArrayLike | None = None) -> Self:
         """Learn the supergraph.
 
         Parameters
@@ -135,16 +150,16 @@ default="auto"
         self : object
             The fitted model.
         """
-        options = self._options(1)
-        return self._store(self._learn(self._read(X, reset=True), options), 0)
+        self._check_parameters()
+        return self._store(self._learn(self._read(X, reset=True), clustering=False), 0)
 
     def _store(self, learned: Learned, component: int) -> Self:
         """Become one of the supergraphs of a mixture."""
-        encoding, schema = self._encoding, self.schema_
+        encoder, schema = self._encoder, self.schema_
         count = learned.statistics.node_count[component]
-        free = np.flatnonzero(count[encoding.n_fixed :]) + encoding.n_fixed
+        free = np.flatnonzero(count[encoder.n_fixed :]) + encoder.n_fixed
         order = np.append(
-            np.arange(encoding.n_fixed), free[np.argsort(-count[free], kind="stable")]
+            np.arange(encoder.n_fixed), free[np.argsort(-count[free], kind="stable")]
         )
         self._statistics = statistics = learned.statistics.select(component, order)
         self._prior = learned.prior
@@ -152,13 +167,12 @@ default="auto"
         node_sum, edge_sum = statistics.node_sum[0], statistics.edge_sum[0]
         self.node_probability_ = count[order] / statistics.n_graphs[0]
         self.edge_probability_ = edge_probabilities(statistics, learned.prior)[0]
-        weights = encoding.edges.means(edge_sum)[..., 0]
-        weights = weights + encoding.loop_shift * np.eye(len(order))
+        weights = encoder.edges.means(edge_sum)[..., 0]
+        weights = weights + encoder.loop_shift * np.eye(len(order))
         self.edge_weight_mean_ = weights * (edge_sum[..., 0] > 0)
-        features, positions = np.hsplit(
-            encoding.nodes.means(node_sum), [schema.n_features]
-        )
-        labels = encoding.nodes.label_tables(node_sum, learned.prior.nodes)
+        means = encoder.nodes.means(node_sum)
+        features, positions = np.hsplit(means, [schema.n_features])
+        labels = encoder.nodes.label_tables(node_sum, learned.prior.nodes)
         self.feature_mean_ = features.copy() if schema.n_features else None
         self.position_mean_ = positions.copy() if schema.n_dimensions else None
         self.label_probability_ = np.hstack(labels) if labels else None
@@ -170,7 +184,7 @@ default="auto"
         self.n_iter_, self.converged_ = len(learned.history) - 1, learned.converged
         return self
 
-    def score_samples(self, X: Any) -> np.ndarray:
+    def score_samples(self, X: Graphs) -> np.ndarray:
         """Compute each graph's log-likelihood under its best alignment.
 
         It falls as graphs grow, so compare graphs of like size, or use
@@ -187,10 +201,10 @@ default="auto"
             Log-likelihoods, in nats.
         """
         graphs = self._read(X)
-        scorer = Scorer.of([(self._statistics, self._prior)], self._encoding)
+        scorer = Scorer([(self._statistics, self._prior)], self._encoder)
         return scorer.components(graphs, None, self.n_jobs, self.verbose)[:, 0]
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Graphs, y: ArrayLike | None = None) -> float:
         """Compute the mean log-likelihood.
 
         Parameters
@@ -207,23 +221,23 @@ default="auto"
         """
         return float(self.score_samples(X).mean())
 
-    def _map_aligned(self, function: Any, X: Any) -> list[Any]:
+    def _map_aligned(self, function: Callable[..., Any], X: Graphs) -> list[Any]:
         """Call ``function(graphs, aligner, aligned)`` on chunks of aligned graphs."""
         graphs = self._read(X)
         return map_chunks(
             _align_chunk,
             graphs,
             function,
-            estimate(self._statistics, self._prior, self._encoding),
-            self._encoding,
-            chunk_size=graphs_per_chunk(graphs, self._statistics.m, self._encoding),
+            estimate(self._statistics, self._prior, self._encoder),
+            self._encoder,
+            chunk_size=graphs_per_chunk(graphs, self._statistics.m, self._encoder),
             n_jobs=self.n_jobs,
             verbose=self.verbose,
             label="Aligning",
             prefer="processes",
         )
 
-    def align(self, X: Any) -> list[Matching]:
+    def align(self, X: Graphs) -> list[Matching]:
         """Match each graph's nodes to the supergraph's.
 
         Nodes of different graphs that have the same target correspond, so this is also
@@ -240,11 +254,9 @@ default="auto"
             From each graph to the supergraph, with the log-likelihood as the score.
             Target indices are those of `node_probability_`.
         """
-        return [
-            matching for chunk in self._map_aligned(_matchings, X) for matching in chunk
-        ]
+        return [found for chunk in self._map_aligned(_matchings, X) for found in chunk]
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Graphs) -> np.ndarray:
         """Write each graph as a vector, in the supergraph's node order.
 
         Parameters
@@ -261,11 +273,10 @@ default="auto"
             attributes, and a missing edge zeros. See `get_feature_names_out`.
         """
         check_is_fitted(self)
-        return np.concatenate(
-            self._map_aligned(partial(vectorise, self._statistics), X)
-        )
+        chunks = self._map_aligned(partial(_vectorize, self._statistics), X)
+        return np.concatenate(chunks)
 
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_transform(self, X: Graphs, y: ArrayLike | None = None) -> np.ndarray:
         """Fit, and transform the training graphs.
 
         Parameters
@@ -283,7 +294,9 @@ default="auto"
         samples = list_samples(X)
         return self.fit(samples, y).transform(samples)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(
+        self, input_features: ArrayLike | None = None
+    ) -> np.ndarray:
         """Name the columns of `transform`.
 
         Parameters
@@ -297,10 +310,14 @@ default="auto"
             Names such as "node3", "edge3_5" and "node3_position0".
         """
         check_is_fitted(self)
-        return np.array(column_names(self._statistics, self._encoding), dtype=object)
+        return np.array(_column_names(self._statistics, self._encoder), dtype=object)
 
     def sample(
-        self, n_samples: int = 1, *, connected: bool = False, random_state: Any = None
+        self,
+        n_samples: int = 1,
+        *,
+        connected: bool = False,
+        random_state: RandomStateLike = None,
     ) -> np.ndarray:
         """Draw graphs, with all the attributes that the training graphs had.
 
@@ -321,9 +338,8 @@ default="auto"
         """
         check_is_fitted(self)
         check_option("connected", connected, (False, True))
-        return self._sample_from(
-            [self], np.ones(1), n_samples, random_state, connected
-        )[0]
+        parts, weights = [(self._statistics, self._prior)], np.ones(1)
+        return self._sample_from(parts, weights, n_samples, random_state, connected)[0]
 
     def to_graph(self, threshold: float = 0.5) -> Graph:
         """Make a prototype from the probable nodes and edges.
@@ -345,27 +361,104 @@ default="auto"
         edges = (self.edge_probability_ >= threshold) & (self.edge_weight_mean_ != 0)
         adjacency = edges[np.ix_(nodes, nodes)]
         return build_graph(
-            self._statistics, self._prior, self._encoding, nodes, adjacency
+            self._statistics, self._prior, self._encoder, nodes, adjacency
         )
 
 
 def _align_chunk(
-    graphs: Sequence[Graph], function: Any, model: Model, encoding: Encoding
+    graphs: Sequence[Graph],
+    function: Callable[..., Any],
+    model: Model,
+    encoder: Encoder,
 ) -> Any:
-    aligner = Aligner(encoding.encode(graphs), model, encoding)
-    problems = all_pairs(np.arange(len(graphs)), 1)
-    return function(graphs, aligner, aligner.align(problems, encoding.effort))
+    aligner = Aligner(encoder.encode(graphs), model, encoder)
+    pairs = all_pairs(np.arange(len(graphs)), 1)
+    return function(graphs, aligner, aligner.align(pairs, search_budget(encoder)))
 
 
 def _matchings(
     graphs: Sequence[Graph], aligner: Aligner, aligned: Aligned
 ) -> list[Matching]:
-    target = Graph(node_ids=node_names(aligner.encoding, aligner.model.sizes[0]))
-    confidence = aligner.confidence(all_pairs(np.arange(len(graphs)), 1), aligned)
-    parts = (split_nodes(x, aligned.offsets) for x in (aligned.slots, confidence))
+    target = Graph(node_ids=node_names(aligner.encoder, aligner.model.sizes[0]))
+    confidence = aligner.confidence(
+        all_pairs(np.arange(len(graphs)), 1), aligned.node_map
+    )
+    parts = (
+        split_nodes(x, aligner.data.offsets) for x in (aligned.node_map, confidence)
+    )
     return [
-        Matching.from_assignment(graph, target, slots, confidence=own, score=score)
-        for graph, score, slots, own in zip(
+        Matching.from_assignment(graph, target, node_map, confidence=own, score=score)
+        for graph, score, node_map, own in zip(
             graphs, aligned.log_likelihood, *parts, strict=True
         )
     ]
+
+
+def _pairs(statistics: Statistics, encoder: Encoder) -> np.ndarray:
+    """Which pairs of nodes have a column: self-loops only if there were any."""
+    m, schema = statistics.m, encoder.schema
+    pairs = np.full((m, m), schema.has_edges)
+    np.fill_diagonal(pairs, statistics.totals[0, LOOPS] > 0)
+    return pairs if schema.directed else np.triu(pairs)
+
+
+def _attribute_names(
+    categories: Sequence[Sequence[object]], **widths: int
+) -> list[str]:
+    varied = [(k, known) for k, known in enumerate(categories) if len(known) > 1]
+    names = [f"_label{column}={name}" for column, known in varied for name in known]
+    return names + [f"_{part}{i}" for part, n in widths.items() for i in range(n)]
+
+
+def _column_names(statistics: Statistics, encoder: Encoder) -> list[str]:
+    """The name of each column of `_vectorize`."""
+    schema = encoder.schema
+    nodes = [f"node{a}" for a in range(statistics.m)]
+    edges = [f"edge{a}_{b}" for a, b in np.argwhere(_pairs(statistics, encoder))]
+    of_nodes = _attribute_names(
+        schema.label_categories, feature=schema.n_features, position=schema.n_dimensions
+    )
+    of_edges = _attribute_names(
+        schema.edge_label_categories, feature=schema.n_edge_features
+    )
+    of_nodes = [node + name for node in nodes for name in of_nodes]
+    return nodes + edges + of_nodes + [edge + x for edge in edges for x in of_edges]
+
+
+def _vectorize(
+    statistics: Statistics, graphs: Sequence[Graph], aligner: Aligner, aligned: Aligned
+) -> np.ndarray:
+    """Lay out `graphs`, which are `aligned` to the one supergraph of `statistics`."""
+    data, encoder, node_map = aligner.data, aligner.encoder, aligned.node_map
+    n_graphs, m = len(graphs), statistics.m
+    graph = group_of_row(data.offsets)
+
+    nodes = data.nodes.copy()
+    if encoder.n_registered:
+        nodes[:, encoder.registered[0]] = registered_positions(
+            data, encoder, np.arange(n_graphs), aligned.transform
+        )
+    matched = node_map >= 0
+    present = np.zeros((n_graphs, m))
+    present[graph[matched], node_map[matched]] = 1
+    means = encoder.nodes.values(statistics.node_sum[0])
+    node_table = np.tile(means, (n_graphs, 1, 1))
+    node_table[graph[matched], node_map[matched]] = encoder.nodes.values(nodes[matched])
+
+    # The last row and column stand for unmatched nodes, and -1 for no column at all.
+    pairs = _pairs(statistics, encoder)
+    column_of = np.full((m + 1, m + 1), -1)
+    column_of[:m, :m][pairs] = np.arange(pairs.sum())
+    if not encoder.schema.directed:
+        column_of = np.maximum(column_of, column_of.T)
+    columns = column_of[node_map[data.rows], node_map[data.columns]]
+    kept = columns >= 0
+    values = encoder.edges.values(data.edges[kept])
+    weight = len(encoder.edges.frequency)
+    values[:, weight] += encoder.loop_shift * (data.rows == data.columns)[kept]
+    edge_table = np.zeros((n_graphs, pairs.sum(), values.shape[1]))
+    edge_table[graph[data.rows[kept]], columns[kept]] = values
+
+    others = np.delete(edge_table, weight, 2)
+    blocks = present, edge_table[..., weight], node_table, others
+    return np.hstack([block.reshape(n_graphs, -1) for block in blocks])

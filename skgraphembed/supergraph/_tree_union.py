@@ -13,14 +13,14 @@ import numpy as np
 from scipy.sparse import csgraph
 from scipy.special import entr
 
+from .._utils import make_offsets, one_hot
 from ..graph import Graph, Schema, pack, split_nodes
 from ..matching._engine import THOROUGH, Problems, align, lay_out_data, lay_out_models
 
-# Nats charged, during the search, for a pair whose ancestry a map breaks.
-_CLASH_COST = 3.0
-# Nats offered for keeping a parent as the parent, which guides the search.
-_PARENT_BONUS = 0.25
-_MAX_ROUNDS = 5
+_CLASH_COST = 3.0  # Nats charged, during the search, for a pair whose ancestry breaks.
+_PARENT_BONUS = 0.25  # Nats for keeping a parent as the parent, to guide the search.
+_N_GROWN = 40  # Trees that may add nodes. A node that none of them has is rare.
+_MAX_ROUNDS = 5  # Of realigning and pruning, which settle in two or three.
 
 
 class Tree(NamedTuple):
@@ -114,16 +114,8 @@ def _canonical(above: np.ndarray, labels: np.ndarray) -> Tree:
 def read_trees(graphs: Sequence[Graph], schema: Schema) -> list[Tree]:
     """Root each graph: by its direction, or else at its first node."""
     packed = pack(graphs, schema)
-    indicators = np.hstack(
-        [np.zeros((len(packed.labels), 0))]
-        + [
-            codes[:, None] == np.arange(len(known))
-            for codes, known in zip(
-                packed.labels.T, schema.label_categories, strict=True
-            )
-        ]
-    )
-    labels = split_nodes(indicators, packed.offsets)
+    widths = [len(known) for known in schema.label_categories]
+    labels = split_nodes(one_hot(packed.labels, widths).astype(float), packed.offsets)
     return [
         _canonical(_ancestry(g, f"X[{i}]"), labels[i]) for i, g in enumerate(graphs)
     ]
@@ -138,7 +130,7 @@ def _search(
     trees: Sequence[Tree], union: Union, gains: Sequence[np.ndarray]
 ) -> list[np.ndarray]:
     """Maps that take root to root and keep ancestry nearly everywhere."""
-    offsets = np.cumsum([0, *(len(tree.above) for tree in trees)])
+    offsets = make_offsets([len(tree.above) for tree in trees])
     arcs = [np.argwhere(tree.above) for tree in trees]
     ends = np.concatenate([a + at for a, at in zip(arcs, offsets, strict=False)])
     data = lay_out_data(
@@ -168,25 +160,28 @@ def _search(
     return split_nodes(align(problems, THOROUGH).node_map, offsets)
 
 
-def _repair(tree: Tree, union: Union, slots: np.ndarray, gain: np.ndarray) -> None:
+def _repair(tree: Tree, union: Union, node_map: np.ndarray, gain: np.ndarray) -> None:
     """Unmatch nodes until ancestry is kept exactly, then match what still fits."""
     while True:
-        nodes = np.flatnonzero(slots >= 0)
-        images = slots[nodes]
+        nodes = np.flatnonzero(node_map >= 0)
+        partners = node_map[nodes]
         # clashes[u, a]: the matched nodes that relate to u otherwise than to a.
         clashes = np.zeros(gain.shape)
         for ours, theirs in (tree.above, union.above), (tree.above.T, union.above.T):
-            left, right = ours[:, nodes].astype(float), theirs[:, images].astype(float)
+            left, right = (
+                ours[:, nodes].astype(float),
+                theirs[:, partners].astype(float),
+            )
             clashes += left @ (1 - right).T + (1 - left) @ right.T
-        if (own := clashes[nodes, images]).any():
-            slots[nodes[own.argmax()]] = -1
+        if (own := clashes[nodes, partners]).any():
+            node_map[nodes[own.argmax()]] = -1
             continue
         free = np.where(clashes == 0, gain, 0)
-        free[nodes] = free[:, images] = 0
+        free[nodes] = free[:, partners] = 0
         if free.max() <= 0:
             return
-        node, image = np.unravel_index(free.argmax(), free.shape)
-        slots[node] = image
+        node, partner = np.unravel_index(free.argmax(), free.shape)
+        node_map[node] = partner
 
 
 def align_trees(
@@ -200,38 +195,38 @@ def align_trees(
     maps = [np.full(len(tree.above), -1) for tree in trees]
     if filled := [i for i, gain in enumerate(gains) if gain.size]:
         found = _search([trees[i] for i in filled], union, [gains[i] for i in filled])
-        for i, slots in zip(filled, found, strict=True):
-            maps[i][:] = slots
+        for i, node_map in zip(filled, found, strict=True):
+            maps[i][:] = node_map
             _repair(trees[i], union, maps[i], gains[i])
     scores = [
-        gain[slots >= 0, slots[slots >= 0]].sum()
+        gain[node_map >= 0, node_map[node_map >= 0]].sum()
         + (tree.labels @ log_label - background.node_cost).sum()
-        for tree, gain, slots in zip(trees, gains, maps, strict=True)
+        for tree, gain, node_map in zip(trees, gains, maps, strict=True)
     ]
     return maps, np.log1p(-present).sum() + np.array(scores)
 
 
-def _graft(tree: Tree, above: np.ndarray, slots: np.ndarray) -> np.ndarray:
+def _graft(tree: Tree, above: np.ndarray, node_map: np.ndarray) -> np.ndarray:
     """Give the union a node for each unmatched node that leaves it a tree.
 
-    `slots` is filled in; the new ancestry matrix is returned.
+    `node_map` is filled in; the new ancestry matrix is returned.
     """
-    for node in np.flatnonzero(slots < 0):
-        placed = slots >= 0
+    for node in np.flatnonzero(node_map < 0):
+        placed = node_map >= 0
         within = above | np.eye(len(above), dtype=bool)
-        below = slots[placed & tree.above[node]]
-        others = slots[placed & ~tree.above[node]]
+        below = node_map[placed & tree.above[node]]
+        others = node_map[placed & ~tree.above[node]]
         # The new node adopts the largest subtrees that hold only its own descendants.
         tops = within[:, below].any(axis=1) & ~within[:, others].any(axis=1)
         adopted = within[tops].any(axis=0)
         if adopted.any():
             hosts = np.unique(parents(above)[tops & ~above[tops].any(axis=0)])
         else:
-            hosts = slots[placed & tree.above[:, node]]
+            hosts = node_map[placed & tree.above[:, node]]
             hosts = hosts[above.sum(axis=0)[hosts].argsort()[-1:]]
         if len(hosts) > 1:
             continue
-        slots[node] = len(above)
+        node_map[node] = len(above)
         above = np.pad(above, (0, 1))
         above[:-1, -1] = within[:, hosts].any(axis=1)
         above[-1, :-1] = adopted
@@ -241,12 +236,12 @@ def _graft(tree: Tree, above: np.ndarray, slots: np.ndarray) -> np.ndarray:
 def _count(
     above: np.ndarray, trees: Sequence[Tree], maps: Sequence[np.ndarray]
 ) -> Union:
-    slots = np.concatenate(maps)
-    matched = slots >= 0
+    node_map = np.concatenate(maps)
+    matched = node_map >= 0
     label_count = np.zeros((len(above), trees[0].labels.shape[1]))
     labels = np.concatenate([tree.labels for tree in trees])
-    np.add.at(label_count, slots[matched], labels[matched])
-    node_count = np.bincount(slots[matched], minlength=len(above))
+    np.add.at(label_count, node_map[matched], labels[matched])
+    node_count = np.bincount(node_map[matched], minlength=len(above))
     return Union(above, node_count, label_count, len(trees))
 
 
@@ -264,9 +259,9 @@ def _pruned(union: Union, background: Background) -> Union:
     )
 
 
-def merge_trees(trees: Sequence[Tree], background: Background, n_grown: int) -> Union:
-    """Grow a union from the first `n_grown` trees, and refine it on all of them."""
-    trees_grown = sorted(trees[:n_grown], key=lambda tree: -len(tree.above))
+def merge_trees(trees: Sequence[Tree], background: Background) -> Union:
+    """Grow a union from the first few trees, and refine it on all of them."""
+    trees_grown = sorted(trees[:_N_GROWN], key=lambda tree: -len(tree.above))
     maps = [np.arange(len(trees_grown[0].above))]
     union = _count(trees_grown[0].above, trees_grown[:1], maps)
     for tree in trees_grown[1:]:

@@ -139,7 +139,7 @@ def test_partial_fit_never_predicts_a_class_that_it_has_not_met():
         model.partial_fit(X, ["a"] * 3)
     model.partial_fit(X, ["a"] * 3, classes=["a", "b"])
     assert_array_equal(model.predict_proba([nx.star_graph(4)]), [[1, 0]])
-    with pytest.raises(ValueError, match=r"y has \['c'\]"):
+    with pytest.raises(ValueError, match=r"y has the classes \['c'\]"):
         model.partial_fit(X, ["c"] * 3)
     assert (
         model.partial_fit([nx.star_graph(4)], ["b"]).predict([nx.star_graph(4)]) == "b"

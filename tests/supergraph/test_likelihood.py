@@ -9,18 +9,19 @@ from numpy.testing import assert_allclose
 from scipy.special import factorial
 
 from skgraphembed import Graph, Supergraph
+from skgraphembed.matching._engine import POLISH, SCORE
 from skgraphembed.supergraph._alignment import Aligner, all_pairs
+from skgraphembed.supergraph._description_length import entropy
 from skgraphembed.supergraph._encoding import CONSTANT
-from skgraphembed.supergraph._entropy import entropy
-from skgraphembed.supergraph._model import estimate, log_likelihood
-from skgraphembed.supergraph._statistics import Statistics, tally
+from skgraphembed.supergraph._likelihood import estimate, log_likelihood
+from skgraphembed.supergraph._sufficient_statistics import Statistics, tally
 from tests.supergraph.planted import attributed, copies
 
 
 def aligner(model, graphs):
-    encoding = model._encoding
-    estimated = estimate(model._statistics, model._prior, encoding)
-    return Aligner(encoding.encode(graphs), estimated, encoding)
+    encoder = model._encoder
+    estimated = estimate(model._statistics, model._prior, encoder)
+    return Aligner(encoder.encode(graphs), estimated, encoder)
 
 
 def every_map(n, m):
@@ -35,7 +36,7 @@ def scores_of_every_map(model, graph):
     maps = every_map(graph.n_nodes, len(model.node_probability_))
     problems = np.zeros((len(maps), 2), dtype=int)
     start = np.array(maps, dtype=int).ravel()
-    return aligner(model, [graph]).align(problems, "score", start).log_likelihood
+    return aligner(model, [graph]).align(problems, SCORE, start).log_likelihood
 
 
 def test_the_likelihood_sums_to_one_over_all_graphs_and_alignments():
@@ -67,14 +68,14 @@ def test_statistics_give_the_likelihood_that_the_engine_does(directed):
     graphs = list(attributed(8, directed=directed))
     model = Supergraph(registration="none", correspondence="search").fit(graphs[:5])
     solver, every = aligner(model, graphs), np.arange(8)
-    aligned = solver.align(all_pairs(every, 1), "polish")
-    statistics = Statistics.zeros(model._encoding, 1, model._statistics.m)
-    tally(statistics, solver.batch, aligned.slots, every, 0 * every, directed)
+    aligned = solver.align(all_pairs(every, 1), POLISH)
+    statistics = Statistics.zeros(model._encoder, 1, model._statistics.m)
+    tally(statistics, solver.data, aligned.node_map, all_pairs(every, 1))
     statistics.totals[0, CONSTANT] -= 8 * np.log(factorial(6))
     from_sums = log_likelihood(statistics, solver.model, directed)
     assert_allclose(from_sums, aligned.log_likelihood.mean(), atol=1e-2)
 
-    tally(statistics, solver.batch, aligned.slots, every, 0 * every, directed, -1.0)
+    tally(statistics, solver.data, aligned.node_map, all_pairs(every, 1), -1.0)
     for part in statistics[1:]:
         assert_allclose(part, 0, atol=1e-9)
 

@@ -18,8 +18,8 @@ from skgraphembed.datasets import make_graph_classes
 from skgraphembed.features import HeatKernelEmbedding
 from skgraphembed.graph import with_parts
 from skgraphembed.preprocessing import ProximityGraph
-from skgraphembed.supergraph._description import Code, simplification
-from skgraphembed.supergraph._model import fit_prior
+from skgraphembed.supergraph._description_length import EntropyPenalty, shorter_nodes
+from skgraphembed.supergraph._likelihood import fit_prior
 from tests.supergraph.planted import attributed, copies, correlations
 
 
@@ -193,9 +193,11 @@ def test_complexity_prunes_rare_nodes(entropy, complexity):
 def test_a_node_that_was_split_in_two_is_merged():
     graphs = [nx.Graph(["ab", "bc", "cd", "bd", f"d{twin}"]) for twin in "xy" * 10]
     model = Supergraph(correspondence="ids").fit(graphs)
-    encoding = model._encoding._replace(correspondence="search", n_fixed=0)
-    prior = fit_prior(model._statistics, encoding)
-    (targets,) = simplification(model._statistics, prior, encoding, Code("exact", 0))
+    encoder = model._encoder._replace(correspondence="search", n_fixed=0)
+    prior = fit_prior(model._statistics, encoder)
+    (targets,) = shorter_nodes(
+        model._statistics, prior, encoder, EntropyPenalty("exact", 0)
+    )
     assert_array_equal(targets[:4], range(4))
     assert targets[4] == targets[5] >= 4
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .._utils import jit
-from ._encoding import GRAPHS, Batch, Encoding
+from ._encoding import GRAPHS, EncodedGraphs, Encoder
 
 
 class Statistics(NamedTuple):
@@ -15,19 +15,19 @@ class Statistics(NamedTuple):
     The diagonals describe self-loops. Undirected graphs give symmetric arrays.
     """
 
-    totals: np.ndarray  # (n_models, 6), as in `Batch`
+    totals: np.ndarray  # (n_models, 6), as in `EncodedGraphs`
     node_sum: np.ndarray  # (n_models, m, node width)
     pair_count: np.ndarray  # (n_models, m, m) how often both nodes occurred
     edge_sum: np.ndarray  # (n_models, m, m, edge width)
 
     @classmethod
-    def zeros(cls, encoding: Encoding, n_models: int, m: int = 0) -> Self:
+    def zeros(cls, encoder: Encoder, n_models: int, m: int = 0) -> Self:
         """The statistics of no graphs."""
         return cls(
             np.zeros((n_models, 6)),
-            np.zeros((n_models, m, encoding.nodes.parts[2].stop)),
+            np.zeros((n_models, m, encoder.nodes.parts[2].stop)),
             np.zeros((n_models, m, m)),
-            np.zeros((n_models, m, m, encoding.edges.parts[2].stop)),
+            np.zeros((n_models, m, m, encoder.edges.parts[2].stop)),
         )
 
     @classmethod
@@ -97,35 +97,23 @@ class Statistics(NamedTuple):
 
 def tally(
     statistics: Statistics,
-    batch: Batch,
-    slots: np.ndarray,
-    graphs: np.ndarray,
-    models: np.ndarray,
-    directed: bool,
+    data: EncodedGraphs,
+    node_map: np.ndarray,
+    pairs: np.ndarray,
     sign: float = 1.0,
 ) -> None:
-    """Add `graphs` to their `models` in place, or with a `sign` of -1 take them out.
+    """Add graphs to models in place, or with a `sign` of -1 take them out.
 
-    `slots` has the supergraph node of each node of the batch, or -1.
+    `pairs` has rows (graph, model), and `node_map` an entry for every node of `data`.
     """
-    np.add.at(statistics.totals, models, sign * batch.totals[graphs])
-    _add_nodes_and_edges(
-        *statistics[1:],
-        batch.offsets,
-        batch.nodes,
-        batch.edge_offsets,
-        batch.rows,
-        batch.columns,
-        batch.edges,
-        slots,
-        np.column_stack([graphs, models]),
-        directed,
-        sign,
-    )
+    np.add.at(statistics.totals, pairs[:, 1], sign * data.totals[pairs[:, 0]])
+    edges = data.edge_offsets, data.rows, data.columns, data.edges
+    sums = statistics.node_sum, statistics.pair_count, statistics.edge_sum
+    _add(*sums, data.offsets, data.nodes, *edges, data.directed, node_map, pairs, sign)
 
 
 @jit
-def _add_nodes_and_edges(
+def _add(
     node_sum: np.ndarray,
     pair_count: np.ndarray,
     edge_sum: np.ndarray,
@@ -135,23 +123,23 @@ def _add_nodes_and_edges(
     rows: np.ndarray,
     columns: np.ndarray,
     edges: np.ndarray,
-    slots: np.ndarray,
-    tasks: np.ndarray,
     directed: bool,
+    node_map: np.ndarray,
+    pairs: np.ndarray,
     sign: float,
 ) -> None:
-    for task in range(len(tasks)):
-        graph, model = tasks[task, 0], tasks[task, 1]
+    for pair in range(len(pairs)):
+        graph, model = pairs[pair, 0], pairs[pair, 1]
         for i in range(offsets[graph], offsets[graph + 1]):
-            a = slots[i]
+            a = node_map[i]
             if a >= 0:
                 for k in range(nodes.shape[1]):
                     node_sum[model, a, k] += sign * nodes[i, k]
                 for j in range(offsets[graph], offsets[graph + 1]):
-                    if slots[j] >= 0:
-                        pair_count[model, a, slots[j]] += sign
+                    if node_map[j] >= 0:
+                        pair_count[model, a, node_map[j]] += sign
         for edge in range(edge_offsets[graph], edge_offsets[graph + 1]):
-            a, b = slots[rows[edge]], slots[columns[edge]]
+            a, b = node_map[rows[edge]], node_map[columns[edge]]
             if a >= 0 and b >= 0:
                 for k in range(edges.shape[1]):
                     edge_sum[model, a, b, k] += sign * edges[edge, k]

@@ -3,15 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import entr, xlogy
 
-from ._encoding import NODES, Encoding
-from ._entropy import entropy
-from ._model import Model, Prior, estimate, log_likelihood, logit, sum_pairs
-from ._statistics import Statistics
+from ..graph import laplacian_spectrum
+from ._encoding import NODES, Encoder
+from ._likelihood import Model, Prior, estimate, log_likelihood, logit, sum_pairs
+from ._sufficient_statistics import Statistics
+
+ENTROPIES = "exact", "quadratic", "degree"
+_BACKOFF = 3  # Each try costs a model, so a failed set of moves is cut to a third.
 
 
-class Code(NamedTuple):
+class EntropyPenalty(NamedTuple):
     """How a supergraph's complexity is measured, and how much it counts."""
 
     entropy: str
@@ -26,9 +29,29 @@ class Description(NamedTuple):
     description_length: np.ndarray
 
 
-def _charges(
-    statistics: Statistics, encoding: Encoding
-) -> tuple[np.ndarray, np.ndarray]:
+def entropy(edge_probability: np.ndarray, kind: str) -> np.ndarray:
+    """The entropy of each matrix in `edge_probability`, of shape (n_models, m, m).
+
+    Direction and self-loops are ignored. With l the eigenvalues of the normalised
+    Laplacian, "exact" is ``-sum(l/2 log(l/2))``, and "quadratic" is
+    ``sum(l/2 (1 - l/2))``, which the degrees give. Both are blind to the scale of the
+    weights, so they are taken on the edges that are more likely than not. "degree" is
+    the sum of the squared expected degrees.
+    """
+    weights = np.maximum(edge_probability, edge_probability.swapaxes(1, 2))
+    weights *= 1 - np.eye(weights.shape[1])
+    if kind == "degree":
+        return (weights.sum(axis=2) ** 2).sum(axis=1)
+    adjacency = (weights > 0.5) * 1.0
+    if kind == "exact":
+        return np.array([entr(laplacian_spectrum(a)[0] / 2).sum() for a in adjacency])
+    degrees = adjacency.sum(axis=2, keepdims=True)
+    walk = adjacency / np.maximum(degrees, 1)
+    returns = (walk * walk.swapaxes(1, 2)).sum(axis=(1, 2))
+    return (np.count_nonzero(degrees, axis=(1, 2)) - returns) / 4
+
+
+def _charges(statistics: Statistics, encoder: Encoder) -> tuple[np.ndarray, np.ndarray]:
     """The cost of the parameters of each node, and of each pair of nodes.
 
     A parameter costs half the logarithm of the number of observations behind it.
@@ -37,13 +60,12 @@ def _charges(
     log_n = np.log(np.maximum(statistics.n_graphs, 1))
     charges = []
     for columns, sums in (
-        (encoding.nodes, statistics.node_sum),
-        (encoding.edges, statistics.edge_sum),
+        (encoder.nodes, statistics.node_sum),
+        (encoder.edges, statistics.edge_sum),
     ):
         count = sums[..., 0]
-        n_attributes = (sums[..., columns.parts[0]] > 0).sum(
-            axis=-1
-        ) + columns.varies.sum()
+        n_labels = np.count_nonzero(sums[..., columns.parts[0]] > 0, axis=-1)
+        n_attributes = n_labels + columns.varies.sum()
         occurrence = ((count > 0).T * log_n).T
         charges.append((occurrence + n_attributes * np.log1p(count)) / 2)
     return charges[0], charges[1]
@@ -55,30 +77,31 @@ def _shares(pairs: np.ndarray, directed: bool) -> np.ndarray:
     return rows + pairs.sum(axis=1) - pairs.diagonal(0, 1, 2) if directed else rows
 
 
-def describe(
-    statistics: Statistics, model: Model, encoding: Encoding, code: Code
+def measure(
+    statistics: Statistics, model: Model, encoder: Encoder, penalty: EntropyPenalty
 ) -> Description:
     """Measure each model on the graphs that it was estimated from."""
-    directed = encoding.schema.directed
+    directed = encoder.schema.directed
     fit = log_likelihood(statistics, model, directed)
-    complexity = entropy(
-        model.edge_probability * (statistics.edge_sum[..., 0] > 0), code.entropy
-    )
-    nodes, pairs = _charges(statistics, encoding)
+    seen = statistics.edge_sum[..., 0] > 0
+    complexity = entropy(model.edge_probability * seen, penalty.entropy)
+    nodes, pairs = _charges(statistics, encoder)
     parameters = nodes.sum(axis=1) + sum_pairs(pairs, directed)
     parameters /= np.maximum(statistics.n_graphs, 1)
-    return Description(fit, complexity, parameters + code.complexity * complexity - fit)
+    return Description(
+        fit, complexity, parameters + penalty.complexity * complexity - fit
+    )
 
 
 def _savings(
-    statistics: Statistics, model: Model, overhead: np.ndarray, encoding: Encoding
+    statistics: Statistics, model: Model, overhead: np.ndarray, encoder: Encoder
 ) -> np.ndarray:
     """The nats saved by merging node b into node a, at ``[model, a, b]``.
 
     The diagonal has the saving from leaving b to the clutter. The other parameters are
     held still, so these are estimates. `overhead` is each node's cost in entropy.
     """
-    directed = encoding.schema.directed
+    directed = encoder.schema.directed
     n_models, m = statistics.node_count.shape
     count, n_graphs = statistics.node_count, statistics.n_graphs[:, None, None]
 
@@ -91,16 +114,14 @@ def _savings(
     gain = model.node_gain @ statistics.node_sum.swapaxes(1, 2)
     gain -= odds[:, :, None] * count[:, None, :]
     gains = np.concatenate([model.pair_gain[..., None], model.edge_gain], axis=-1)
-    sums = np.concatenate(
-        [statistics.pair_count[..., None], statistics.edge_sum], axis=-1
-    )
+    sums = np.concatenate([statistics.pair_count[..., None], statistics.edge_sum], -1)
     for axis in (1, 2) if directed else (1,):
         left, right = (
             x.swapaxes(1, axis).reshape(n_models, m, -1) for x in (gains, sums)
         )
         gain += left @ right.swapaxes(1, 2)
 
-    nodes, pairs = _charges(statistics, encoding)
+    nodes, pairs = _charges(statistics, encoder)
     alone = occurrence(count[:, None, :])
     freed = nodes + _shares(pairs, directed) + overhead - gain.diagonal(0, 1, 2)
     joined = occurrence(count[:, :, None] + count[:, None, :]) - alone.swapaxes(1, 2)
@@ -109,12 +130,12 @@ def _savings(
     clutter = np.exp(model.total_gain[:, NODES, None]) + count / n_graphs[:, 0]
     savings[:, np.arange(m), np.arange(m)] = count * (np.log(clutter) - 1)
     savings += freed[:, None, :] - alone
-    removable = (count > 0) & (np.arange(m) >= encoding.n_fixed)
+    removable = (count > 0) & (np.arange(m) >= encoder.n_fixed)
     return np.where(removable[:, None, :], savings, -np.inf)
 
 
-def simplification(
-    statistics: Statistics, prior: Prior, encoding: Encoding, code: Code
+def shorter_nodes(
+    statistics: Statistics, prior: Prior, encoder: Encoder, penalty: EntropyPenalty
 ) -> np.ndarray:
     """Where each node goes so that the description shortens: to another, or to -1."""
     n_models, m = statistics.node_count.shape
@@ -122,14 +143,15 @@ def simplification(
     targets = np.tile(nodes, (n_models, 1))
     if not m:
         return targets
-    model = estimate(statistics, prior, encoding)
-    before = describe(statistics, model, encoding, code)
-    degrees = (statistics.edge_sum[..., 0] / np.maximum(statistics.pair_count, 1)).sum(
-        axis=2
-    )
+    model = estimate(statistics, prior, encoder)
+    before = measure(statistics, model, encoder, penalty)
+    edges = statistics.edge_sum[..., 0] / np.maximum(statistics.pair_count, 1)
+    degrees = edges.sum(axis=2)
     share = degrees / np.maximum(degrees.sum(axis=1, keepdims=True), 1)
-    overhead = share * (code.complexity * before.entropy * statistics.n_graphs)[:, None]
-    savings = _savings(statistics, model, overhead, encoding)
+    overhead = (
+        share * (penalty.complexity * before.entropy * statistics.n_graphs)[:, None]
+    )
+    savings = _savings(statistics, model, overhead, encoder)
     partner, saving = savings.argmax(axis=1), savings.max(axis=1)
 
     # Estimates ignore each other, so try them all, then ever fewer of the best.
@@ -146,8 +168,8 @@ def simplification(
                     row[b] = -1 if a == b else a
                     busy.update((a, b))
         smaller = statistics.take(models).regroup(trial)
-        after = describe(smaller, estimate(smaller, prior, encoding), encoding, code)
+        after = measure(smaller, estimate(smaller, prior, encoder), encoder, penalty)
         shorter = after.description_length < before.description_length[models]
         targets[models[shorter]] = trial[shorter]
-        n_moves[models] = np.where(shorter, 0, n_moves[models] // 3)
+        n_moves[models] = np.where(shorter, 0, n_moves[models] // _BACKOFF)
     return targets

@@ -10,10 +10,27 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from .._utils import one_hot, trimmed_range
+from ..matching._engine import channels
+
 LOG_2PI = float(np.log(2 * np.pi))
 
-# A value this many ranges away from the bulk of its column is a gross error.
-_WILD = 50
+_WILD = (
+    50  # A value this many ranges away from the bulk of its column is a gross error.
+)
+_TRIMMED_ROWS = 50  # The bulk lacks 1% at each end, and one row more from so many on.
+_UNSEEN_LABEL = 0.01  # It gets half of this, or of the rarest label's share if less.
+_CORRELATIONS = 0.02, 0.98  # Data can always move a prior, and never quite erase it.
+_FIRST_VARIANCE, _FIRST_COUNT = (
+    0.3,
+    2,
+)  # A guess within a place, and the rows it is worth.
+# How the places' variances differ: a prior sum and count, and bounds on the estimate.
+_UNEVEN_SUM, _UNEVEN_COUNT, _UNEVENNESS = 4, 12, (0.01, 0.5)
+_CLEAR_MEAN = (
+    4  # Squared standard errors from the background, past which a mean stands.
+)
+_LEAST_BETWEEN = 0.03  # The variance between places, even if all seems to lie within.
 
 
 class Spread(NamedTuple):
@@ -30,7 +47,7 @@ def prior_strength(agreement: np.ndarray, chance: np.ndarray) -> np.ndarray:
     Two draws from one place have the correlation ``1 / (1 + s)``, which `agreement`
     over `chance` estimates.
     """
-    correlation = np.clip((agreement + 1) / (chance + 2), 0.02, 0.98)
+    correlation = np.clip((agreement + 1) / (chance + 2), *_CORRELATIONS)
     return 1 / correlation - 1
 
 
@@ -41,9 +58,8 @@ def agreement(
     excess = hits - trials * rate
     own = hits * (1 - 2 * rate) + trials * rate**2
     weight = 1 / np.maximum(trials, 1)
-    return (excess**2 - own) * weight, trials * (trials - 1) * rate * (
-        1 - rate
-    ) * weight
+    variance = trials * (trials - 1) * rate * (1 - rate)
+    return (excess**2 - own) * weight, variance * weight
 
 
 class Columns(NamedTuple):
@@ -72,16 +88,22 @@ class Columns(NamedTuple):
         )
         if not len(reals):
             reals = np.ones((1, reals.shape[1]))
-        trim = len(reals) // 100 + (len(reals) >= 50)
-        ordered = np.sort(reals, axis=0)
-        low, high = ordered[trim], ordered[-1 - trim]
-        flat = np.isclose(low, high, rtol=1e-9, atol=0)
-        low, high = np.where(flat, ordered[0], low), np.where(flat, ordered[-1], high)
+        n_cut = len(reals) // 100 + (1 if len(reals) >= _TRIMMED_ROWS else 0)
+        bulk, whole = (
+            trimmed_range(reals, n_cut),
+            [reals.min(axis=0), reals.max(axis=0)],
+        )
+        low, high = np.where(np.isclose(bulk[0], bulk[1], 1e-9, 0), whole, bulk)
         varies = ~np.isclose(low, high, rtol=1e-9, atol=0)
-        tame = _tamed(reals, low, high)
-        scale = np.where(varies, tame.std(axis=0), 1.0)
-        guess = np.full(len(scale), 0.3)
-        return cls(frequencies, low, high, tame.mean(axis=0), scale, varies, guess)
+        sound = _without_errors(reals, low, high)
+        scale = np.where(varies, sound.std(axis=0), 1.0)
+        guess = np.full(len(scale), _FIRST_VARIANCE)
+        return cls(frequencies, low, high, sound.mean(axis=0), scale, varies, guess)
+
+    @property
+    def widths(self) -> list[int]:
+        """The number of indicators of each label column."""
+        return [len(f) if len(f) > 1 else 0 for f in self.frequencies]
 
     @property
     def frequency(self) -> np.ndarray:
@@ -91,8 +113,7 @@ class Columns(NamedTuple):
     @property
     def parts(self) -> tuple[slice, slice, slice]:
         """Where a vector has its indicators, its z and its z**2."""
-        start = 1 + sum(len(f) for f in self.frequencies if len(f) > 1)
-        width = int(self.varies.sum())
+        start, width = 1 + sum(self.widths), int(self.varies.sum())
         middle = start + width
         return slice(1, start), slice(start, middle), slice(middle, middle + width)
 
@@ -100,37 +121,32 @@ class Columns(NamedTuple):
         self, codes: np.ndarray, reals: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each item's vector, and its log density under the background."""
-        tame = _tamed(reals, self.low, self.high)
-        z = ((tame - self.center) / self.scale)[:, self.varies]
+        sound = _without_errors(reals, self.low, self.high)
+        z = ((sound - self.center) / self.scale)[:, self.varies]
         log_density = -(z**2 + LOG_2PI).sum(axis=1) / 2 - np.log(self.scale).sum()
-        log_density -= 2 * np.log1p(np.abs(reals - tame) / self.scale).sum(axis=1)
-        indicators = []
+        log_density -= 2 * np.log1p(np.abs(reals - sound) / self.scale).sum(axis=1)
         for column, frequency in zip(codes.T, self.frequencies, strict=True):
-            unseen = frequency.min(initial=0.01) / 2
+            unseen = frequency.min(initial=_UNSEEN_LABEL) / 2
             log_density += np.log(np.append(frequency, unseen))[column]
-            if len(frequency) > 1:
-                indicators.append(column[:, None] == np.arange(len(frequency)))
-        return np.hstack([np.ones((len(z), 1)), *indicators, z, z**2]), log_density
+        return channels(one_hot(codes, self.widths), z), log_density
 
     def spread(self, sums: np.ndarray) -> Spread:
         """Pool the variation within places, from `sums` of shape (n_places, width)."""
         sums = sums[sums[:, 0] > 1]
         count = sums[:, :1]
         labels, first, second = (sums[:, part] for part in self.parts)
-        sizes = [len(f) for f in self.frequencies if len(f) > 1]
+        sizes = [width for width in self.widths if width]
         column = np.repeat(np.arange(len(sizes)), sizes)
         terms = agreement(labels, count, self.frequency)
         strength = prior_strength(*(np.bincount(column, t.sum(axis=0)) for t in terms))
         scatter, freedom = np.maximum(second - first**2 / count, 0), count - 1
-        variance = (scatter.sum(axis=0) + 2 * self.guess[self.varies]) / (
-            freedom.sum() + 2
-        )
+        guess = _FIRST_COUNT * self.guess[self.varies]
+        variance = (scatter.sum(axis=0) + guess) / (freedom.sum() + _FIRST_COUNT)
         # How much more the places' variances differ than chi-squared variables would.
         excess = (scatter / variance - freedom) ** 2 - 2 * freedom
-        spread = ((excess / (freedom + 2)).sum() + 4) / (
-            freedom.sum() * len(variance) + 12
-        )
-        return Spread(strength[column], variance, float(2 / np.clip(spread, 0.01, 0.5)))
+        uneven = (excess / (freedom + 2)).sum() + _UNEVEN_SUM
+        uneven /= freedom.sum() * len(variance) + _UNEVEN_COUNT
+        return Spread(strength[column], variance, float(2 / uneven.clip(*_UNEVENNESS)))
 
     def label_probability(self, sums: np.ndarray, spread: Spread) -> np.ndarray:
         """The probability of each indicator, from `sums` of shape (..., width)."""
@@ -146,12 +162,17 @@ class Columns(NamedTuple):
         count, within = sums[..., :1], spread.variance
         seen = np.maximum(count, 1)
         # Means shrink to the background's, unless they stand well clear of their noise.
-        between = np.maximum((first / seen) ** 2 - 4 * within / seen, 1 - within)
-        weight = count + within / np.maximum(between, 0.03)
-        scatter = (
-            np.maximum(second - first**2 / seen, 0) + spread.variance_strength * within
+        between = np.maximum(
+            (first / seen) ** 2 - _CLEAR_MEAN * within / seen, 1 - within
         )
-        variance = scatter / (seen - 1 + spread.variance_strength) + within / weight
+        weight = count + within / np.maximum(between, _LEAST_BETWEEN)
+        scatter, strength = (
+            np.maximum(second - first**2 / seen, 0),
+            spread.variance_strength,
+        )
+        variance = (scatter + strength * within) / (
+            seen - 1 + strength
+        ) + within / weight
         return first / weight, variance
 
     def gains(
@@ -161,22 +182,15 @@ class Columns(NamedTuple):
         slope = mean / variance
         constant = -(slope * mean + np.log(variance)).sum(axis=-1, keepdims=True) / 2
         labels = np.log(probability / self.frequency)
-        return np.concatenate(
-            [constant, labels, slope, (1 - 1 / variance) / 2], axis=-1
-        )
+        curve = (1 - 1 / variance) / 2
+        return np.concatenate([constant, labels, slope, curve], axis=-1)
 
     def label_tables(self, sums: np.ndarray, spread: Spread) -> list[np.ndarray]:
         """Each label column's distribution, from `sums` of shape (..., width)."""
         probability = self.label_probability(sums, spread)
-        tables, start = [], 0
-        for size in map(len, self.frequencies):
-            if size > 1:
-                table = probability[..., start : start + size]
-                start += size
-            else:
-                table = np.ones((*probability.shape[:-1], 1))
-            tables.append(table / table.sum(axis=-1, keepdims=True))
-        return tables
+        tables = np.split(probability, np.cumsum(self.widths, dtype=int), axis=-1)[:-1]
+        tables = [x if x.shape[-1] else np.ones((*x.shape[:-1], 1)) for x in tables]
+        return [table / table.sum(axis=-1, keepdims=True) for table in tables]
 
     def restore(self, z: np.ndarray) -> np.ndarray:
         """The real columns, in their own units, from the varying ones in standard."""
@@ -194,7 +208,7 @@ class Columns(NamedTuple):
         return np.concatenate([shares, self.means(sums)], axis=-1)
 
 
-def _tamed(reals: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+def _without_errors(reals: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """Bring gross errors back to the edge of the bulk."""
     clipped = np.clip(reals, low, high)
     return np.where(np.abs(reals - clipped) > _WILD * (high - low), clipped, reals)

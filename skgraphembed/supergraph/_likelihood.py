@@ -9,12 +9,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._columns import Spread, agreement, prior_strength
-from ._encoding import CONSTANT, EDGES, GRAPHS, LOOPS, NODES, PAIRS, Encoding
-from ._statistics import Statistics
+from ._attributes import Spread, agreement, prior_strength
+from ._encoding import CONSTANT, EDGES, GRAPHS, LOOPS, NODES, PAIRS, Encoder
+from ._sufficient_statistics import Statistics
 
-_NEVER = 1e-12
-_N_LEVELS = 9
+# Pseudo-counts, as (hits, trials). They keep every rate off 0 and 1, and little more.
+_EDGE_COUNTS, _LOOP_COUNTS = (0.1, 0.2), (0.01, 0.02)
+_MISSING_COUNTS = 1, 4  # of a node that another graph had
+_CLUTTER_PAIRS = 20  # at the whole graph's density, since clutter is scarce
+_LEAST_CLUTTER = 0.1  # nodes, over all the graphs
+_UNSEEN_FIXED, _NEVER = 0.1, 1e-12  # discounts for a named node not yet seen; padding
+_ODDS_SHRINKAGE = 0.01  # of a level's counts; its odds ratio stays within about 100
+# Absolute discounting takes about this from each count in the long run. It gets there
+# as (1 - n ** -0.5) ** 2, or a node that all n graphs had could never be missing.
+_FULL_DISCOUNT = 0.7
+# Only one alignment is scored, which undercounts nodes that are told apart weakly. If
+# clutter could be commoner than this for each graph and node, it would take them all.
+_CLUTTER_PER_GRAPH, _NODES_PER_CLUTTER = 0.5, 20
+# Levels by the root of the common neighbours; odd numbers keep fractions off the edges.
+_N_LEVELS, _LEVEL_SCALE, _LEVEL_SHIFT = 9, 3.3, 0.31
 
 
 class Prior(NamedTuple):
@@ -53,14 +66,16 @@ def logit(probability: np.ndarray) -> np.ndarray:
 def _rates(statistics: Statistics) -> tuple[np.ndarray, np.ndarray]:
     """Each model's density of edges, and its rate of self-loops."""
     totals = statistics.totals
-    density = (totals[:, EDGES] + 0.1) / (totals[:, PAIRS] + 0.2)
-    return density, (totals[:, LOOPS] + 0.01) / (totals[:, NODES] + 0.02)
+    density = (totals[:, EDGES] + _EDGE_COUNTS[0]) / (
+        totals[:, PAIRS] + _EDGE_COUNTS[1]
+    )
+    loops = (totals[:, LOOPS] + _LOOP_COUNTS[0]) / (totals[:, NODES] + _LOOP_COUNTS[1])
+    return density, loops
 
 
 def _rate_table(density: np.ndarray, loop_rate: np.ndarray, m: int) -> np.ndarray:
-    return np.where(
-        np.eye(m, dtype=bool), loop_rate[:, None, None], density[:, None, None]
-    )
+    is_loop = np.eye(m, dtype=bool)
+    return np.where(is_loop, loop_rate[:, None, None], density[:, None, None])
 
 
 def _clutter_density(
@@ -73,7 +88,8 @@ def _clutter_density(
         return statistics.totals[:, column] - counted / (1 if directed else 2)
 
     edges = unmatched(EDGES, statistics.edge_sum[..., 0])
-    return (edges + 20 * density) / (unmatched(PAIRS, statistics.pair_count) + 20)
+    pairs = unmatched(PAIRS, statistics.pair_count)
+    return (edges + _CLUTTER_PAIRS * density) / (pairs + _CLUTTER_PAIRS)
 
 
 def _closeness(statistics: Statistics) -> np.ndarray:
@@ -88,8 +104,8 @@ def _closeness(statistics: Statistics) -> np.ndarray:
     onward[:, nodes, nodes] = 0
     share = statistics.node_count / np.maximum(statistics.n_graphs, 1)[:, None]
     common = (onward * share[:, None, :].astype(np.float32)) @ onward
-    # The odd constants keep simple fractions away from the edges of the levels.
-    levels = np.minimum(3.3 * np.sqrt(common) + 0.31, _N_LEVELS - 2).astype(np.intp)
+    levels = _LEVEL_SCALE * np.sqrt(common) + _LEVEL_SHIFT
+    levels = np.minimum(levels, _N_LEVELS - 2).astype(np.intp)
     levels[:, nodes, nodes] = _N_LEVELS - 1
     return levels
 
@@ -99,13 +115,13 @@ def _expected_edges(rate: np.ndarray, odds_ratio: np.ndarray) -> np.ndarray:
     return scaled / (1 - rate + scaled)
 
 
-def fit_prior(statistics: Statistics, encoding: Encoding) -> Prior:
+def fit_prior(statistics: Statistics, encoder: Encoder) -> Prior:
     """Learn how far one graph of a supergraph predicts another."""
     count = statistics.node_count
     others = np.maximum(statistics.n_graphs[:, None] - 1, 1)
     compared = count * (statistics.n_graphs[:, None] > 1)
     missing = (compared * (1 - (count - 1) / others)).sum()
-    discount = min((missing + 1) / (compared.sum() + 4), 0.7)
+    discount = (missing + _MISSING_COUNTS[0]) / (compared.sum() + _MISSING_COUNTS[1])
 
     # Mantel and Haenszel's odds ratio of each level against the density.
     seen = statistics.pair_count > 0
@@ -114,25 +130,25 @@ def fit_prior(statistics: Statistics, encoding: Encoding) -> Prior:
     levels = _closeness(statistics)[seen]
     more = np.bincount(levels, edge_sum[:, 0] * (1 - rate), _N_LEVELS)
     less = np.bincount(levels, (trials - edge_sum[:, 0]) * rate, _N_LEVELS)
-    pull = 1 + 0.01 * (more + less)
+    pull = 1 + _ODDS_SHRINKAGE * (more + less)
     closure = (more + pull) / (less + pull)
 
     terms = agreement(edge_sum[:, 0], trials, _expected_edges(rate, closure[levels]))
     return Prior(
-        float(discount),
+        min(float(discount), _FULL_DISCOUNT),
         closure,
         float(prior_strength(*(term.sum() for term in terms))),
-        encoding.nodes.spread(statistics.node_sum[count > 1]),
-        encoding.edges.spread(edge_sum),
+        encoder.nodes.spread(statistics.node_sum[count > 1]),
+        encoder.edges.spread(edge_sum),
     )
 
 
 def node_gaussians(
-    node_sum: np.ndarray, prior: Prior, encoding: Encoding
+    node_sum: np.ndarray, prior: Prior, encoder: Encoder
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean and variance of each node's reals; registered ones are isotropic."""
-    mean, variance = encoding.nodes.gaussians(node_sum, prior.nodes)
-    if d := encoding.n_registered:
+    mean, variance = encoder.nodes.gaussians(node_sum, prior.nodes)
+    if d := encoder.n_registered:
         variance[..., -d:] = variance[..., -d:].mean(axis=-1, keepdims=True)
     return mean, variance
 
@@ -156,33 +172,32 @@ def edge_probabilities(statistics: Statistics, prior: Prior) -> np.ndarray:
     return probability * seen[:, np.eye(statistics.m, dtype=int)]
 
 
-def estimate(statistics: Statistics, prior: Prior, encoding: Encoding) -> Model:
+def estimate(statistics: Statistics, prior: Prior, encoder: Encoder) -> Model:
     """The smoothed supergraphs of `statistics`."""
     totals, node_sum, _, edge_sum = statistics
     n_graphs = np.maximum(totals[:, GRAPHS, None], 1)
 
     # Absolute discounting: what each node gives up is the rate of nodes not seen yet.
-    # It rises with the graphs, or a node that all have had could never be missing.
-    floor = np.where(np.arange(statistics.m) < encoding.n_fixed, 0.1, _NEVER)
-    discount = prior.discount + (0.7 - prior.discount) * (1 - n_graphs**-0.5) ** 2
+    floor = np.where(np.arange(statistics.m) < encoder.n_fixed, _UNSEEN_FIXED, _NEVER)
+    maturity = (1 - n_graphs**-0.5) ** 2
+    discount = prior.discount + (_FULL_DISCOUNT - prior.discount) * maturity
     count = np.maximum(statistics.node_count - discount, floor * discount)
     node_probability = count / n_graphs
-    # Only one alignment is scored, which undercounts nodes that are told apart weakly.
-    # If clutter could be common, it would take them all.
     matched = statistics.node_count.sum(axis=1)
-    unmatched = np.minimum(
-        totals[:, NODES] - matched, totals[:, GRAPHS] / 2 + totals[:, NODES] / 20
+    most = (
+        _CLUTTER_PER_GRAPH * totals[:, GRAPHS] + totals[:, NODES] / _NODES_PER_CLUTTER
     )
-    clutter = np.maximum(unmatched + matched - count.sum(axis=1), 0.1) / n_graphs[:, 0]
+    clutter = np.minimum(totals[:, NODES] - matched, most) + matched - count.sum(axis=1)
+    clutter = np.maximum(clutter, _LEAST_CLUTTER) / n_graphs[:, 0]
 
-    mean, variance = node_gaussians(node_sum, prior, encoding)
-    labels = encoding.nodes.label_probability(node_sum, prior.nodes)
-    node_gain = encoding.nodes.gains(labels, mean, variance)
+    mean, variance = node_gaussians(node_sum, prior, encoder)
+    labels = encoder.nodes.label_probability(node_sum, prior.nodes)
+    node_gain = encoder.nodes.gains(labels, mean, variance)
     node_gain[..., 0] += logit(node_probability) - np.log(clutter)[:, None]
 
     edge_probability = _smoothed_edges(statistics, prior)
     density, loop_rate = _rates(statistics)
-    density = _clutter_density(statistics, density, encoding.schema.directed)
+    density = _clutter_density(statistics, density, encoder.schema.directed)
     rate = _rate_table(density, loop_rate, statistics.m)
     pair_gain = np.log((1 - edge_probability) / (1 - rate))
     edge_gain = (np.log(edge_probability / rate) - pair_gain)[..., None]
@@ -190,9 +205,9 @@ def estimate(statistics: Statistics, prior: Prior, encoding: Encoding) -> Model:
         # Where no edge was seen, its attributes are the background's and gain nothing.
         seen = edge_sum[..., 0] > 0
         attributes = np.zeros(edge_sum.shape)
-        attributes[seen] = encoding.edges.gains(
-            encoding.edges.label_probability(edge_sum[seen], prior.edges),
-            *encoding.edges.gaussians(edge_sum[seen], prior.edges),
+        attributes[seen] = encoder.edges.gains(
+            encoder.edges.label_probability(edge_sum[seen], prior.edges),
+            *encoder.edges.gaussians(edge_sum[seen], prior.edges),
         )
         attributes[..., :1] += edge_gain
         edge_gain = attributes
@@ -204,9 +219,9 @@ def estimate(statistics: Statistics, prior: Prior, encoding: Encoding) -> Model:
     total_gain[:, EDGES] = logit(density)
     total_gain[:, LOOPS] = logit(loop_rate)
     total_gain[:, CONSTANT] = 1
-    registered = slice(mean.shape[-1] - encoding.n_registered, None)
+    registered = slice(mean.shape[-1] - encoder.n_registered, None)
     return Model(
-        statistics.sizes(encoding.n_fixed),
+        statistics.sizes(encoder.n_fixed),
         node_probability,
         edge_probability,
         total_gain,
@@ -214,7 +229,7 @@ def estimate(statistics: Statistics, prior: Prior, encoding: Encoding) -> Model:
         pair_gain,
         edge_gain,
         mean[..., registered],
-        variance[..., -1] if encoding.n_registered else np.ones_like(count),
+        variance[..., -1] if encoder.n_registered else np.ones_like(count),
     )
 
 

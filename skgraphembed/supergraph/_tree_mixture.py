@@ -1,31 +1,49 @@
 """A mixture of tree unions: a density over rooted trees, and a clustering."""
 
 import warnings
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import logsumexp
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils import Estimator, Persistent, atomic, check_limit, check_number, progress
-from ..graph import Graph, Schema, object_array, read_graphs
+from .._utils import (
+    Estimator,
+    Persistent,
+    RandomStateLike,
+    atomic,
+    check_number,
+    map_chunks,
+    progress,
+)
+from ..graph import Graph, Graphs, Schema, check_sizes, object_array, read_graphs
 from ..matching import Matching
-from ._mixture_outputs import MixtureMixin
-from ._tree_clustering import Clustering, align_all
+from ._base import MixtureMixin
+from ._sampling import draw_labels
 from ._tree_union import (
     Background,
+    Tree,
     Union,
+    align_trees,
+    merge_trees,
     parents,
     read_trees,
 )
 
-_MAX_AUTO_COMPONENTS = 10
+_MOST_COMPONENTS = 10  # "auto" starts from so many, and pays for each number below.
+_SEEDS_PER_COMPONENT = 3  # Seeds fall on odd trees too, so spare ones are merged away.
+_SHAPE_COST = 2  # Nats to say that a stray node exists, beyond naming its parent.
+_TREES_PER_CHUNK = 16  # A few tenths of a second of alignment.
 
 
-def _read(X: Any, schema: Schema | None, max_nodes: int) -> tuple[Any, ...]:
+def _read(
+    X: Graphs, schema: Schema | None, max_nodes: int
+) -> tuple[list[Graph], list[Tree], Schema]:
     graphs, schema = read_graphs(X, schema=schema)
-    for index, graph in enumerate(graphs):
-        check_limit(f"X[{index}]", graph.n_nodes, "nodes", "max_nodes", max_nodes)
+    check_sizes(graphs, max_nodes)
     return graphs, read_trees(graphs, schema), schema
 
 
@@ -71,7 +89,7 @@ class TreeUnion(Persistent):
         """1 from each parent to its child, and 0 elsewhere."""
         return (np.arange(len(self.parents_))[:, None] == self.parents_).astype(float)
 
-    def align(self, X: Any) -> list[Matching]:
+    def align(self, X: Graphs) -> list[Matching]:
         """Match each tree's nodes to the union's, keeping ancestry.
 
         Parameters
@@ -86,14 +104,18 @@ class TreeUnion(Persistent):
             confidence the probability of its union node.
         """
         graphs, trees, _ = _read(X, self.schema_, self._max_nodes)
-        maps, scores = align_all(trees, self._union, self._background, None)
-        maps = [slots[tree.rank] for tree, slots in zip(trees, maps, strict=True)]
+        maps, scores = _align_all(trees, self._union, self._background, None)
+        maps = [node_map[tree.rank] for tree, node_map in zip(trees, maps, strict=True)]
         confidence = np.append(self.node_probability_, 0)
         return [
             Matching.from_assignment(
-                graph, len(self.parents_), slots, confidence=confidence[slots], score=s
+                graph,
+                len(self.parents_),
+                node_map,
+                confidence=confidence[node_map],
+                score=s,
             )
-            for graph, slots, s in zip(graphs, maps, scores, strict=True)
+            for graph, node_map, s in zip(graphs, maps, scores, strict=True)
         ]
 
     def to_graph(self, threshold: float = 0.5) -> Graph:
@@ -122,16 +144,10 @@ class TreeUnion(Persistent):
         arcs = np.arange(len(nodes))[:, None] == parent
         labels = None
         if self.label_probability_ is not None:
-            odds = np.log(self.label_probability_[nodes])
-            odds += 0 if rng is None else rng.gumbel(size=odds.shape)
             categories = self.schema_.label_categories
-            columns = np.hsplit(odds, np.cumsum(list(map(len, categories)))[:-1])
-            labels = np.column_stack(
-                [
-                    object_array(known)[column.argmax(axis=1)]
-                    for known, column in zip(categories, columns, strict=True)
-                ]
-            )
+            cuts = np.cumsum([len(known) for known in categories])[:-1]
+            tables = np.hsplit(self.label_probability_[nodes], cuts)
+            labels = draw_labels(tables, categories, rng)
         directed = self.schema_.directed
         adjacency = arcs if directed else arcs | arcs.T
         return Graph(adjacency, labels=labels, node_ids=nodes, directed=directed)
@@ -192,7 +208,7 @@ class TreeUnionMixture(MixtureMixin, Estimator):
         n_components: int | str = "auto",
         *,
         max_nodes: int = 500,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -203,7 +219,7 @@ class TreeUnionMixture(MixtureMixin, Estimator):
         self.verbose = verbose
 
     @atomic
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Graphs, y: ArrayLike | None = None) -> Self:
         """Learn the unions, and which trees belong to each.
 
         Parameters
@@ -224,20 +240,21 @@ class TreeUnionMixture(MixtureMixin, Estimator):
             "n_components", wanted, integer=True, low=1, high=len(trees), also=["auto"]
         )
         unused = [p for p, width in schema.widths.items() if width and p != "labels"]
-        if unused := unused + ["weights"] * schema.weighted:
+        if unused := [*unused, "weights"] if schema.weighted else unused:
             message = f"TreeUnionMixture does not use the trees' {', '.join(unused)}."
             warnings.warn(message, stacklevel=3)
 
         labels = np.concatenate([tree.labels for tree in trees])
         background = Background(
-            2 + np.log1p(len(labels) / len(trees)), labels.sum(axis=0) / len(labels)
+            _SHAPE_COST + np.log1p(len(labels) / len(trees)),
+            labels.sum(axis=0) / len(labels),
         )
         order = check_random_state(self.random_state).permutation(len(trees))
-        clustering = Clustering([trees[i] for i in order], background, self.n_jobs)
+        clustering = _Clustering([trees[i] for i in order], background, self.n_jobs)
         if isinstance(wanted, str):
-            most, fewest = _MAX_AUTO_COMPONENTS, 1
+            most, fewest = _MOST_COMPONENTS, 1
         else:
-            most, fewest = 3 * wanted - 2, wanted
+            most, fewest = _SEEDS_PER_COMPONENT * (wanted - 1) + 1, wanted
         most = min(most, len(trees))
         fits = [clustering.fit(clustering.seed(most))]
         for _ in progress(range(most - fewest), self.verbose, "Merging"):
@@ -256,17 +273,17 @@ class TreeUnionMixture(MixtureMixin, Estimator):
         self.description_length_ = float(length / len(trees))
         return self
 
-    def _log_joint(self, X: Any) -> np.ndarray:
+    def _log_joint(self, X: Graphs) -> np.ndarray:
         check_is_fitted(self)
         _, trees, _ = _read(X, self.schema_, self.max_nodes)
         scores = [
-            align_all(trees, part._union, part._background, self.n_jobs)[1]
+            _align_all(trees, part._union, part._background, self.n_jobs)[1]
             for part in self.supergraphs_
         ]
         return np.column_stack(scores) + np.log(self.weights_)
 
     def sample(
-        self, n_samples: int = 1, *, random_state: Any = None
+        self, n_samples: int = 1, *, random_state: RandomStateLike = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Draw trees from the mixture.
 
@@ -296,3 +313,72 @@ class TreeUnionMixture(MixtureMixin, Estimator):
             for part in parts
         )
         return object_array(trees), components
+
+
+def _align_all(
+    trees: Sequence[Tree], union: Union, background: Background, n_jobs: int | None
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """`align_trees`, in parallel chunks."""
+    chunks = map_chunks(
+        align_trees,
+        trees,
+        union,
+        background,
+        chunk_size=_TREES_PER_CHUNK,
+        n_jobs=n_jobs,
+    )
+    maps, scores = zip(*chunks, strict=True)
+    return [node_map for chunk in maps for node_map in chunk], np.concatenate(scores)
+
+
+class _Clustering:
+    """Tree unions, with each tree's log-likelihood under each."""
+
+    def __init__(self, trees: list[Tree], background: Background, n_jobs: int | None):
+        self.trees, self.background, self.n_jobs = trees, background, n_jobs
+        self._known: dict[bytes, tuple[Union, np.ndarray]] = {}
+
+    def _component(self, members: np.ndarray) -> tuple[Union, np.ndarray]:
+        if (key := members.tobytes()) not in self._known:
+            trees = [self.trees[i] for i in members]
+            union = merge_trees(trees, self.background)
+            _, scores = _align_all(self.trees, union, self.background, self.n_jobs)
+            self._known[key] = union, scores
+        return self._known[key]
+
+    def seed(self, n_seeds: int) -> np.ndarray:
+        """Labels by the nearest of `n_seeds` trees, each the worst fit so far."""
+        seeds, scores = [0], [self._component(np.array([0]))[1]]
+        sizes = np.array([len(tree.above) + 1 for tree in self.trees])
+        while len(seeds) < n_seeds:
+            fit = np.max(scores, axis=0) / sizes
+            fit[seeds] = np.inf
+            seeds.append(int(fit.argmin()))
+            scores.append(self._component(np.array(seeds[-1:]))[1])
+        labels = np.argmax(scores, axis=0)
+        labels[seeds] = range(n_seeds)
+        return labels
+
+    def fit(self, labels: np.ndarray) -> tuple[list[Union], np.ndarray, float]:
+        """The unions of the clusters, the joint log-likelihoods and the code length."""
+        members = [np.flatnonzero(labels == k) for k in np.unique(labels)]
+        unions, scores = zip(*map(self._component, members), strict=True)
+        weights = np.array([union.n_trees for union in unions]) / len(labels)
+        joint = np.column_stack(scores) + np.log(weights)
+        length = sum(union.code_length(self.background) for union in unions)
+        return list(unions), joint, length - logsumexp(joint, axis=1).sum()
+
+    def dissolve(self, unions: list[Union], joint: np.ndarray) -> np.ndarray:
+        """Labels without the union that would be missed least."""
+        lengths = [
+            -np.delete(joint, k, axis=1).max(axis=1).sum()
+            - union.code_length(self.background)
+            for k, union in enumerate(unions)
+        ]
+        rest = np.delete(joint, np.argmin(lengths), axis=1)
+        labels = rest.argmax(axis=1)
+        # Only one union goes at a time, so an emptied one takes back a tree.
+        for k in np.setdiff1d(range(rest.shape[1]), labels):
+            spare = np.bincount(labels)[labels] > 1
+            labels[np.where(spare, rest[:, k] - rest.max(axis=1), -np.inf).argmax()] = k
+        return labels
