@@ -1,8 +1,10 @@
 """Helpers that know nothing about graphs."""
 
 from ._arrays import (
+    Table,
     group_of_row,
     make_offsets,
+    n_trimmed,
     one_hot,
     rank_in_group,
     rows_of_groups,
@@ -23,6 +25,7 @@ __all__ = [
     "Persistent",
     "RandomStateLike",
     "State",
+    "Table",
     "atomic",
     "borrow_blas_threads",
     "check_limit",
@@ -36,6 +39,7 @@ __all__ = [
     "jit",
     "make_offsets",
     "map_chunks",
+    "n_trimmed",
     "one_hot",
     "progress",
     "publish",

@@ -4,8 +4,12 @@ Group ``g`` owns the rows ``offsets[g]:offsets[g + 1]``.
 """
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
+from scipy import sparse
+
+Table: TypeAlias = np.ndarray | sparse.csr_array
 
 
 def make_offsets(sizes: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -44,11 +48,12 @@ def one_hot(codes: np.ndarray, widths: Sequence[int] | np.ndarray) -> np.ndarray
     return codes.take(np.array(columns, dtype=np.intp), axis=1) == values
 
 
-def trimmed_range(table: np.ndarray, n_cut: int | None = None) -> np.ndarray:
-    """The ends of each column, of shape (2, n_columns), without `n_cut` rows at each.
+def n_trimmed(n_rows: int) -> int:
+    """How many rows may be outliers at each end: 1%, or up to 3 of a short table."""
+    return max(n_rows // 100, min(n_rows // 20, 3))
 
-    By default 1% of the rows are cut, or up to three of a short table.
-    """
-    if n_cut is None:
-        n_cut = max(len(table) // 100, min(len(table) // 20, 3))
+
+def trimmed_range(table: np.ndarray, n_cut: int | None = None) -> np.ndarray:
+    """The ends of each column, of shape (2, n_columns), without its outliers."""
+    n_cut = n_trimmed(len(table)) if n_cut is None else n_cut
     return np.sort(table.T)[:, [n_cut, -1 - n_cut]].T

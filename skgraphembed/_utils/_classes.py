@@ -49,9 +49,9 @@ def encode_classes(
 def class_weights(
     class_weight: ClassWeight, classes: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
-    """The weight of each class, of which the largest is 1; it has `counts` samples."""
+    """The weight of each class, at most 1; the classes have `counts` samples."""
     if isinstance(class_weight, str) and class_weight == "balanced":
-        weights = 1 / np.maximum(counts, 1)
+        return 1 / np.maximum(counts, 1)
     else:
         weights = compute_class_weight(class_weight, classes=classes, y=classes)
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):

@@ -61,7 +61,11 @@ RECORDS = {
         "score_trend score_spread edge_trend edge_spread"
     ),
 }
-_RENAMED_ATTRIBUTES = {"_calibration": "_calibrator", "_encoding": "_encoder"}
+_RENAMED_ATTRIBUTES = {
+    "_atlas": "_model",
+    "_calibration": "_calibrator",
+    "_encoding": "_encoder",
+}
 
 
 class _FixedNodeFeatures:

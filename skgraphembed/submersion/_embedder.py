@@ -1,37 +1,57 @@
-"""The estimator: its parameters, and its ways to fit."""
+"""The estimator: its parameters, its ways to fit, and its outputs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
-from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import check_is_fitted
 
 from .._utils import (
+    ClassWeight,
+    Estimator,
+    RandomStateLike,
     State,
     atomic,
+    check_number,
+    check_option,
     check_target,
+    class_weights,
+    encode_classes,
+    map_chunks,
 )
-from ..graph import Schema, list_samples
-from ._atlas import Atlas
-from ._fixed import FixedNodeFeatures
-from ._inputs import (
-    Samples,
-    fit_features,
-    is_table,
-    read_table,
-    training_vectors,
+from ..graph import (
+    GraphLike,
+    Graphs,
+    MatrixLike,
+    Schema,
+    check_sizes,
+    list_samples,
+    split_nodes,
 )
-from ._nodes import Nodes
-from ._outputs import SubmersionOutputs
-from ._settings import check_parameters, resolve_settings
-from ._streaming import Memory, absorb, remember, resume
-from ._training import train
-from ._validation import validate
+from ..matching import Matching
+from ..matching._engine import MAX_NODES
+from ._fit import resolve_settings, resume, train, validate
+from ._fixed_nodes import FixedNodeFeatures
+from ._inputs import Samples, fit_features, is_table, read_table, training_vectors
+from ._model import TINY, VOTES, Model, Predictor
+from ._subsampling import Memory, Nodes, remember
+
+_LEAST_CLASS_WEIGHT = 1e-12  # A class of no weight must still get a density.
 
 
-class SubmersionEmbedder(SubmersionOutputs):
+class SubmersionEmbedder(
+    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Estimator
+):
     """Classify and embed graphs through a learned linear map for each class.
 
     Class ``c`` maps a node's vector ``x`` to ``F_c x``, and scores it by a product of
@@ -87,7 +107,7 @@ class SubmersionEmbedder(SubmersionOutputs):
         Draws the start's directions beyond the width of the node vectors. None
         stands for one fixed draw.
     n_jobs : int, optional
-        Workers that describe and score chunks of graphs.
+        Workers that node_vectors and score chunks of graphs.
     verbose : int, default=0
         Show progress bars if positive.
 
@@ -135,6 +155,8 @@ class SubmersionEmbedder(SubmersionOutputs):
     (20, 20)
     """
 
+    classes_: np.ndarray
+    _model: Model
     _memory: Memory | None
 
     def __init__(
@@ -145,15 +167,15 @@ class SubmersionEmbedder(SubmersionOutputs):
         penalty: str = "init",
         vote: str = "majority",
         solver: str = "lbfgs",
-        features: Any = "auto",
+        features: str | BaseEstimator = "auto",
         init: str = "shared",
         bandwidth: float | str = "auto",
         temperature: float | str = "auto",
-        class_weight: dict[Any, float] | str | None = None,
+        class_weight: ClassWeight = None,
         max_iter: int | str = "auto",
         tol: float = 5e-4,
         max_train_nodes: int | str = "auto",
-        random_state: int | np.random.RandomState | None = None,
+        random_state: RandomStateLike = None,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -175,7 +197,7 @@ class SubmersionEmbedder(SubmersionOutputs):
         self.verbose = verbose
 
     @atomic
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Graphs | MatrixLike, y: ArrayLike) -> Self:
         """Learn the maps and densities.
 
         Parameters
@@ -195,7 +217,9 @@ class SubmersionEmbedder(SubmersionOutputs):
         return self
 
     @atomic
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    def partial_fit(
+        self, X: Graphs | MatrixLike, y: ArrayLike, classes: ArrayLike | None = None
+    ) -> Self:
         """Learn from one more batch of graphs.
 
         The maps go on training on the batch and on a bounded sample of earlier node
@@ -227,16 +251,16 @@ class SubmersionEmbedder(SubmersionOutputs):
             prior = self._class_weights() * self.class_count_
             added = np.bincount(nodes.labels, nodes.weights, len(prior))
             mass = self.class_count_ - self._empty_count - added
-            self._atlas = absorb(self._atlas, nodes, mass, prior / prior.sum())
+            self._model = self._model.absorb(nodes, mass, prior / prior.sum())
         else:
             earlier, is_complete = self._memory
             afresh = is_complete or not np.isin(nodes.labels, earlier.labels).all()
             nodes = earlier.join(nodes)
-            self._train(nodes, None if afresh else self._atlas)
+            self._train(nodes, None if afresh else self._model)
             self._memory = remember(nodes, len(self.classes_), is_complete)
         return self
 
-    def fit_transform(self, X: Any, y: Any) -> np.ndarray:
+    def fit_transform(self, X: Graphs | MatrixLike, y: ArrayLike) -> np.ndarray:
         """Fit, and return the embeddings of the training graphs.
 
         Parameters
@@ -253,6 +277,164 @@ class SubmersionEmbedder(SubmersionOutputs):
         """
         X = list(X) if isinstance(X, Iterator) else X
         return self.fit(X, y).transform(X)
+
+    def predict(self, X: Graphs | MatrixLike) -> np.ndarray:
+        """Return the most probable class of each graph.
+
+        Parameters
+        ----------
+        X : iterable of graphs, or table
+            The graphs.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Class labels.
+        """
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Graphs | MatrixLike) -> np.ndarray:
+        """Return the class probabilities that the vote gives each graph.
+
+        Parameters
+        ----------
+        X : iterable of graphs, or table
+            The graphs.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
+        return np.concatenate(self._apply(Predictor.proba, self._read(X)))
+
+    def predict_log_proba(self, X: Graphs | MatrixLike) -> np.ndarray:
+        """Return the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : iterable of graphs, or table
+            The graphs.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
+        return np.log(np.maximum(self.predict_proba(X), TINY))
+
+    def score_samples(self, X: Graphs | MatrixLike) -> np.ndarray:
+        """Return each graph's mean node log density; low means unlike any class.
+
+        Parameters
+        ----------
+        X : iterable of graphs, or table
+            The graphs.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Each node counts under the class that gives it the highest density.
+        """
+        return np.concatenate(self._apply(Predictor.log_density, self._read(X)))
+
+    def transform(self, X: Graphs | MatrixLike) -> np.ndarray:
+        """Return the mean of each graph's node embeddings.
+
+        Parameters
+        ----------
+        X : iterable of graphs, or table
+            The graphs.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+            Zeros for a graph without nodes; float32 for a float32 table.
+        """
+        samples = self._read(X)
+        dtype = samples.items.dtype if samples.is_table else float
+        return np.concatenate(self._apply(Predictor.embedding, samples), dtype=dtype)
+
+    def transform_nodes(self, X: Graphs | MatrixLike) -> list[np.ndarray]:
+        """Return the embedding of every node.
+
+        Parameters
+        ----------
+        X : iterable of graphs, or table
+            The graphs.
+
+        Returns
+        -------
+        list of ndarray of shape (n_nodes, n_components)
+            One array for each graph.
+        """
+        chunks = self._apply(Predictor.node_embeddings, self._read(X))
+        return [nodes for chunk in chunks for nodes in split_nodes(*chunk)]
+
+    def predict_proba_nodes(self, X: Graphs | MatrixLike) -> list[np.ndarray]:
+        """Return the class posteriors of every node.
+
+        Parameters
+        ----------
+        X : iterable of graphs, or table
+            The graphs.
+
+        Returns
+        -------
+        list of ndarray of shape (n_nodes, n_classes)
+            One array for each graph.
+        """
+        chunks = self._apply(Predictor.node_posteriors, self._read(X))
+        return [nodes for chunk in chunks for nodes in split_nodes(*chunk)]
+
+    def match(
+        self,
+        source: GraphLike,
+        target: GraphLike,
+        *,
+        label: Hashable = None,
+        one_to_one: bool = True,
+        max_nodes: int = MAX_NODES,
+    ) -> Matching:
+        """Match the nodes of two graphs by their distance under one class's map.
+
+        Parameters
+        ----------
+        source, target : graph
+            Graphs that carry what the training graphs did.
+        label : class label, optional
+            Whose map to use; by default the target's predicted class.
+        one_to_one : bool, default=True
+            Solve an assignment problem. Otherwise each source node takes its nearest
+            target node, as in the paper.
+        max_nodes : int, default=5000
+            Larger graphs are refused, since all distances are held at once.
+
+        Returns
+        -------
+        Matching
+            Its score is minus the sum of squared distances.
+        """
+        check_is_fitted(self)
+        check_option("one_to_one", one_to_one, (True, False))
+        if label is not None and label not in self.classes_.tolist():
+            raise ValueError(f"label must be one of {self.classes_}; got {label!r}.")
+        index = None if label is None else self.classes_.tolist().index(label)
+        names = ["source", "target"]
+        graphs = Samples([source, target], names).graphs(self.schema_)
+        check_sizes(graphs, max_nodes, names)
+        return self._predictor().match(graphs, index, one_to_one)
+
+    @property
+    def submersions_(self) -> np.ndarray:
+        """The maps, of shape (n_classes, n_components, n_features)."""
+        check_is_fitted(self)
+        return self._model.submersions()
+
+    @property
+    def _n_features_out(self) -> int:
+        return self._model.maps.shape[1]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -278,17 +460,48 @@ class SubmersionEmbedder(SubmersionOutputs):
                 state[name].__dict__.update(attributes)
         return state
 
-    def _read_training(self, X: Any, y: Any, classes: Any, *, reset: bool) -> Nodes:
+    def _check_parameters(self) -> None:
+        for name in ("n_components", "max_train_nodes"):
+            check_number(name, getattr(self, name), integer=True, low=1, also=["auto"])
+        for name in ("bandwidth", "temperature"):
+            check_number(
+                name, getattr(self, name), low=0, exclusive=True, also=["auto"]
+            )
+        check_number("a", self.a, low=0)
+        check_number("tol", self.tol, low=0)
+        check_number("max_iter", self.max_iter, integer=True, low=0, also=["auto"])
+        check_option("penalty", self.penalty, ("init", "l2", "l1"))
+        check_option("vote", self.vote, VOTES)
+        check_option("solver", self.solver, ("lbfgs", "lm"))
+        check_option("init", self.init, ("shared", "per_class"))
+        if not hasattr(self.features, "transform"):
+            check_option("features", self.features, ("auto", "passthrough"))
+
+    def _read(self, X: Graphs | MatrixLike) -> Samples:
+        """Take what a fitted embedder is given, without reading any graph yet."""
+        check_is_fitted(self, "classes_")
+        if hasattr(self, "n_features_in_") and is_table(X):
+            return read_table(self, X, reset=False)
+        return Samples(list_samples(X))
+
+    def _read_training(
+        self,
+        X: Graphs | MatrixLike,
+        y: ArrayLike,
+        classes: ArrayLike | None,
+        *,
+        reset: bool,
+    ) -> Nodes:
         """Read a batch, count its classes, and return its training nodes."""
-        check_parameters(self)
+        self._check_parameters()
         if not reset:
             samples = self._read(X)
         elif is_table(X) and isinstance(self.features, str):
             samples = read_table(self, X, reset=True)
         else:
             samples = Samples(list_samples(X))
-        y = check_target(y, len(samples))
-        labels = self._encode(y, classes, reset=reset)
+        y, known = check_target(y, len(samples)), None if reset else self.classes_
+        self.classes_, labels = encode_classes(y, classes, known)
 
         if samples.is_table:
             if reset:
@@ -316,53 +529,41 @@ class SubmersionEmbedder(SubmersionOutputs):
         count = np.bincount(labels, minlength=len(self.classes_))
         empty = np.bincount(labels[sizes == 0], minlength=len(count))
         self.class_count_: np.ndarray = count if reset else self.class_count_ + count
-        self._empty_count = empty if reset else self._empty_count + empty
-        owners = np.arange(len(sizes)).repeat(sizes)
-        return Nodes(vectors, owners, labels[owners], 1 / sizes[owners])
-
-    def _encode(self, y: np.ndarray, classes: Any, *, reset: bool) -> np.ndarray:
-        """Return indices into `classes_`, which the first batch sets."""
-        if reset:
-            self.classes_ = np.unique(y if classes is None else classes)
-        elif classes is not None and not np.array_equal(
-            np.unique(classes), self.classes_
-        ):
-            raise ValueError(
-                f"classes is {np.unique(classes)}, but it was {self.classes_} before."
-            )
-        if len(unknown := np.setdiff1d(y, self.classes_)):
-            raise ValueError(
-                f"y has the classes {unknown}, which are not among {self.classes_}. "
-                "Pass all of them as classes in the first call to partial_fit."
-            )
-        return np.searchsorted(self.classes_, y)
+        self._empty_count: np.ndarray = empty if reset else self._empty_count + empty
+        graph = np.arange(len(sizes)).repeat(sizes)
+        return Nodes(vectors, graph, labels[graph], 1 / sizes[graph])
 
     def _class_weights(self) -> np.ndarray:
-        if self.class_weight is None:
-            return np.ones(len(self.classes_))
-        if self.class_weight == "balanced":
-            return 1 / np.maximum(self.class_count_, 1)
-        weights = compute_class_weight(
-            self.class_weight, classes=self.classes_, y=self.classes_
-        )
-        if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-            raise ValueError(
-                "class_weight must be finite, non-negative and not all zero; got "
-                f"{self.class_weight!r}."
-            )
-        return np.maximum(weights / weights.max(), 1e-12)
+        weights = class_weights(self.class_weight, self.classes_, self.class_count_)
+        return np.maximum(weights, _LEAST_CLASS_WEIGHT)
 
-    def _train(self, nodes: Nodes, previous: Atlas | None = None) -> None:
-        sizes = np.bincount(nodes.labels, minlength=len(self.classes_))
-        settings = resolve_settings(self, sizes, nodes.vectors.shape[1])
+    def _train(self, nodes: Nodes, previous: Model | None = None) -> None:
+        settings = resolve_settings(self.get_params(False), nodes, len(self.classes_))
         weights = self._class_weights()
         if previous is not None:
-            self._atlas, solution = resume(nodes, weights, settings, previous)
+            self._model, solution = resume(nodes, weights, settings, previous)
         else:
             if self.max_iter == "auto":
                 may_cool = self.temperature == "auto"
                 settings = validate(nodes, weights, settings, may_cool=may_cool)
-            self._atlas, solution = train(nodes, weights, settings)
+            self._model, solution = train(nodes, weights, settings)
         self.loss_curve_ = np.array(solution.costs)
         self.n_iter_ = len(solution.costs) - 1
         self.converged_ = solution.converged
+
+    def _predictor(self) -> Predictor:
+        check_option("vote", self.vote, VOTES)
+        counts = self._empty_count
+        empty = (counts + self._model.prior) / (counts.sum() + 1)
+        return Predictor(self._model, self.features_, self.schema_, self.vote, empty)
+
+    def _apply(self, output: Callable[..., Any], samples: Samples) -> list[Any]:
+        """Return one of the predictor's outputs for each chunk of the samples."""
+        return map_chunks(
+            partial(output, self._predictor()),
+            samples,
+            chunk_size=samples.chunk_size,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+            label="Scoring",
+        )

@@ -10,21 +10,22 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import validate_data
 
-from .._utils import map_chunks
+from .._utils import Table, group_of_row, make_offsets, map_chunks
 from ..features import DistanceHistogram, NeighborhoodFeatures
-from ..graph import Dense, Graph, Schema, list_samples, object_array, pack, read_graphs
-from ._fixed import choose_fixed_nodes
-from ._nodes import PILOT_NODES, fair_quota, node_correlation, spread_nodes
+from ..graph import Dense, Graph, Schema, object_array, pack, read_graphs
+from ._fixed_nodes import choose_fixed_nodes
+from ._subsampling import PILOT_NODES, fair_quota, node_correlation, spread_nodes
 
-CHUNK_GRAPHS = 128
-CHUNK_ROWS = 2048
-MAX_TRAIN_NODES = 200_000
+_CHUNK_GRAPHS, _CHUNK_ROWS = 128, 2048  # Enough to hide the cost of a call.
+_MAX_TRAIN_NODES = 200_000  # More add time and memory, but no accuracy.
+_PILOT_GRAPHS = 8  # The fewest whose differences can be told from those within them.
+_NODES_WORTH = 4  # Over the squared correlation of a graph's nodes: those that say all.
 
 
-class Batch(NamedTuple):
+class NodeTable(NamedTuple):
     """The nodes of consecutive graphs, laid end to end."""
 
-    vectors: Any  # dense or CSR
+    vectors: Table  # dense or CSR
     offsets: np.ndarray  # graph g owns the rows offsets[g]:offsets[g + 1]
 
 
@@ -37,7 +38,7 @@ class Samples:
         if names is None:
             names = range(items.shape[0] if self.is_table else len(items))
         self.names = names
-        self.chunk_size = CHUNK_ROWS if self.is_table else CHUNK_GRAPHS
+        self.chunk_size = _CHUNK_ROWS if self.is_table else _CHUNK_GRAPHS
 
     def __len__(self) -> int:
         return len(self.names)
@@ -52,11 +53,11 @@ class Samples:
         names = [f"X[{name}]" if isinstance(name, int) else name for name in self.names]
         return read_graphs(self.items, schema=schema, name=names)[0]
 
-    def nodes(self, features: Any, schema: Schema) -> Batch:
+    def nodes(self, features: Any, schema: Schema) -> NodeTable:
         """Return the vectors of all nodes; a table's row is a graph of one node."""
         if self.is_table:
-            return Batch(self.items, np.arange(len(self) + 1))
-        return describe(self.graphs(schema), features, schema)
+            return NodeTable(self.items, np.arange(len(self) + 1))
+        return node_vectors(self.graphs(schema), features, schema)
 
 
 def is_table(X: Any) -> bool:
@@ -94,14 +95,9 @@ def read_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Samples:
     return Samples(table)
 
 
-def read_samples(estimator: Any, X: Any) -> Samples:
-    """Take what a fitted embedder is given, without reading any graph yet."""
-    if hasattr(estimator, "n_features_in_") and is_table(X):
-        return read_table(estimator, X, reset=False)
-    return Samples(list_samples(X))
-
-
-def fit_features(features: Any, X: Any, y: Any) -> tuple[list[Graph], Schema, Any]:
+def fit_features(
+    features: Any, X: Any, y: np.ndarray
+) -> tuple[list[Graph], Schema, Any]:
     """Read the training graphs, and fit the step that describes their nodes."""
     dense: Dense
     if isinstance(features, str):
@@ -137,11 +133,11 @@ def _choose_features(schema: Schema) -> Any:
     return NeighborhoodFeatures()
 
 
-def describe(graphs: list[Graph], features: Any, schema: Schema) -> Batch:
+def node_vectors(graphs: list[Graph], features: Any, schema: Schema) -> NodeTable:
     """Return the node vectors of graphs that have been read."""
     if type(features) is NeighborhoodFeatures:  # skips building a Graph for each
         packed = pack(graphs, schema)
-        return Batch(features._describe(packed), packed.offsets)
+        return NodeTable(features._describe(packed), packed.offsets)
     if features != "passthrough":
         graphs = list(features.transform(object_array(graphs)))
         if not isinstance(graphs[0], Graph):
@@ -150,8 +146,8 @@ def describe(graphs: list[Graph], features: Any, schema: Schema) -> Batch:
                 "table. Put it before the embedder in a Pipeline."
             )
     tables = [g.features for g in graphs if g.n_nodes and g.features is not None]
-    offsets = np.cumsum([0, *(graph.n_nodes for graph in graphs)])
-    return Batch(np.concatenate(tables) if tables else np.zeros((0, 0)), offsets)
+    offsets = make_offsets([graph.n_nodes for graph in graphs])
+    return NodeTable(np.concatenate(tables) if tables else np.zeros((0, 0)), offsets)
 
 
 def training_vectors(
@@ -159,14 +155,13 @@ def training_vectors(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the node vectors to train on, and how many each graph gave."""
     sizes = np.array([graph.n_nodes for graph in graphs])
-    quota = fair_quota(sizes, MAX_TRAIN_NODES if budget == "auto" else budget)
+    quota = fair_quota(sizes, _MAX_TRAIN_NODES if budget == "auto" else budget)
     if budget == "auto" and sizes.sum() > PILOT_NODES:
-        # The more alike a graph's nodes are, the fewer of them say all there is.
-        count = max(8, PILOT_NODES * len(sizes) // sizes.sum())
+        count = max(_PILOT_GRAPHS, PILOT_NODES * len(sizes) // sizes.sum())
         pilot = np.random.default_rng(0).permutation(len(graphs))[:count]
-        vectors, offsets = describe([graphs[i] for i in pilot], features, schema)
-        owners = np.arange(len(pilot)).repeat(np.diff(offsets))
-        enough = round(4 / node_correlation(vectors, owners) ** 2)
+        vectors, offsets = node_vectors([graphs[i] for i in pilot], features, schema)
+        correlation = node_correlation(vectors, group_of_row(offsets))
+        enough = round(_NODES_WORTH / correlation**2)
         quota = min(quota, max(enough, fair_quota(sizes, PILOT_NODES)))
     chunks = map_chunks(
         _sample_nodes,
@@ -174,7 +169,7 @@ def training_vectors(
         features,
         schema,
         quota,
-        chunk_size=CHUNK_GRAPHS,
+        chunk_size=_CHUNK_GRAPHS,
         label="Describing nodes",
         **workers,
     )
@@ -185,6 +180,6 @@ def training_vectors(
 def _sample_nodes(
     graphs: list[Graph], features: Any, schema: Schema, quota: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    vectors, offsets = describe(graphs, features, schema)
+    vectors, offsets = node_vectors(graphs, features, schema)
     rows = spread_nodes(vectors, offsets, quota)
     return vectors[rows], np.minimum(np.diff(offsets), quota)

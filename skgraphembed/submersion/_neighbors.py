@@ -1,17 +1,19 @@
 """Retrieval among the most probable classes."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, clone
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from .._utils import Estimator, atomic, check_number, chunk_slices
+from ..graph import Graphs, MatrixLike, Schema
 from ._embedder import SubmersionEmbedder
 
-CHUNK_CANDIDATES = 2**18
+_CHUNK_CANDIDATES = 2**18  # Bounds the distances that are held at once.
 
 
 class SubmersionNeighbors(ClassifierMixin, Estimator):
@@ -51,7 +53,7 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
 
     def __init__(
         self,
-        embedder: Any = None,
+        embedder: BaseEstimator | None = None,
         *,
         n_candidates: int | None = 3,
         n_neighbors: int = 1,
@@ -61,7 +63,7 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
         self.n_neighbors = n_neighbors
 
     @atomic
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Graphs | MatrixLike, y: ArrayLike) -> Self:
         """Fit the embedder, and embed the training graphs.
 
         Parameters
@@ -95,10 +97,10 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
 
     def kneighbors(
         self,
-        X: Any = None,
+        X: Graphs | MatrixLike | None = None,
         n_neighbors: int | None = None,
         return_distance: bool = True,
-    ) -> Any:
+    ) -> tuple[np.ndarray, np.ndarray] | np.ndarray:
         """Find each query's nearest training graphs, nearest first.
 
         Parameters
@@ -123,7 +125,7 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
         distances, indices = self._retrieve(queries, proba, k, skip_own=X is None)
         return (distances, indices) if return_distance else indices
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Graphs | MatrixLike) -> np.ndarray:
         """Return each class's share of the neighbours.
 
         Parameters
@@ -146,7 +148,7 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
             np.any(queries, axis=1, keepdims=True), votes / indices.shape[1], proba
         )
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Graphs | MatrixLike) -> np.ndarray:
         """Return the commonest class among each query's neighbours.
 
         Parameters
@@ -173,7 +175,7 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
         return self.embedder_.feature_names_in_
 
     @property
-    def schema_(self) -> Any:
+    def schema_(self) -> Schema:
         """What the training graphs carried."""
         return self.embedder_.schema_
 
@@ -182,7 +184,7 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
         tags.input_tags.two_d_array = tags.input_tags.sparse = True
         return tags
 
-    def _embed(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _embed(self, X: Graphs | MatrixLike) -> tuple[np.ndarray, np.ndarray]:
         """Return the embeddings and the class probabilities."""
         X = list(X) if isinstance(X, Iterator) else X
         embedding = np.asarray(self.embedder_.transform(X), dtype=float)
@@ -197,7 +199,7 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
         )
         rankings = np.argsort(-proba, axis=1, kind="stable")
         own = np.arange(len(queries)) if skip_own else np.full(len(queries), -1)
-        size = CHUNK_CANDIDATES // (k * len(self.classes_)) + 1
+        size = _CHUNK_CANDIDATES // (k * len(self.classes_)) + 1
         found = [
             self._search(queries[chunk], rankings[chunk], own[chunk], k)
             for chunk in chunk_slices(len(queries), size)
@@ -206,7 +208,7 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
 
     def _search(
         self, queries: np.ndarray, rankings: np.ndarray, own: np.ndarray, k: int
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, ...]:
         """Return `k` distances and indices for each query, leaving out its `own`."""
         from sklearn.neighbors import NearestNeighbors
 
@@ -234,6 +236,4 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
             indices[rows, ranks, :count] = near
         flat = distances.reshape(n_queries, -1), indices.reshape(n_queries, -1)
         order = np.argsort(flat[0].round(9), axis=1, kind="stable")[:, :k]
-        return np.take_along_axis(flat[0], order, 1), np.take_along_axis(
-            flat[1], order, 1
-        )
+        return tuple(np.take_along_axis(table, order, 1) for table in flat)

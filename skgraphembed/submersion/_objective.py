@@ -8,38 +8,33 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._utils import chunk_slices
-from ._tables import (
+from .._utils import Table, chunk_slices
+from ._kde import (
+    CHUNK_POSITIONS,
     FLOOR,
     KERNEL_RADIUS,
     MAX_HALF_WIDTH,
     STEPS_PER_BANDWIDTH,
     interpolate,
+    project,
     pull_back,
     smooth,
 )
 
-CHUNK_POSITIONS = 2**18
-MIN_BLOCK_CHUNKS = 4
-MAX_BLOCKS = 8
-MIN_THREADED_NODES = 5000
-# Pulls that together make less than this share of a node's weight get no visit.
-NEGLIGIBLE = 1e-3
+_CHUNK_NODES = 256, 4096  # Fewer starve the matrix products; more gain nothing.
+# Each block of chunks has its own gradient, which must repay its memory and its thread.
+_LEAST_BLOCK_CHUNKS, _MOST_BLOCKS, _THREADED_NODES = 4, 8, 5000
+_NEGLIGIBLE = 1e-3  # Pulls that together make less of a node's weight get no visit.
+_LEAST_LOG_ODDS = -30  # Arithmetic on subnormal numbers is very slow.
 
 
-class Chart(NamedTuple):
+class Binned(NamedTuple):
     """Some classes' own nodes under their maps, and the densities that they make."""
 
     maps: np.ndarray  # (n_classes, n_components, n_features), onto grid steps
     positions: list[np.ndarray]  # for each class, (1, n_components, n_own_nodes)
     origins: np.ndarray  # (n_classes, n_components)
     densities: np.ndarray  # (n_classes, n_components, n_points), floor included
-
-
-def project(maps: np.ndarray, vectors: Any) -> np.ndarray:
-    """Apply a stack of maps to rows, in one matrix product; nodes come last."""
-    flat = maps.reshape(-1, maps.shape[-1]) @ vectors.T
-    return np.ascontiguousarray(flat).reshape(*maps.shape[:-1], flat.shape[1])
 
 
 class Objective:
@@ -50,7 +45,7 @@ class Objective:
     vectors : ndarray or sparse array of shape (n_nodes, n_features)
         Sorted by class. Their dtype sets the working precision.
     labels, weights : ndarray of shape (n_nodes,)
-    log_prior : ndarray of shape (n_classes,)
+    prior : ndarray of shape (n_classes,)
     temperature : float
     threaded_map : callable
         A `map` for pieces of work, which is used if there are many nodes.
@@ -58,26 +53,25 @@ class Objective:
 
     def __init__(
         self,
-        vectors: Any,
+        vectors: Table,
         labels: np.ndarray,
         weights: np.ndarray,
-        log_prior: np.ndarray,
+        prior: np.ndarray,
         temperature: float,
         threaded_map: Callable[..., Iterable[Any]] = map,
     ) -> None:
-        self.map: Any = threaded_map if len(labels) >= MIN_THREADED_NODES else map
+        self.map: Any = threaded_map if len(labels) >= _THREADED_NODES else map
         self.vectors, self.labels, self.dtype = vectors, labels, vectors.dtype
         self.weights = weights.astype(self.dtype)
-        self.log_prior = log_prior.astype(self.dtype)
+        self.log_prior = np.log(np.maximum(prior, 1e-30)).astype(self.dtype)
         self.temperature = temperature
-        starts = np.searchsorted(labels, np.arange(len(log_prior) + 1))
+        starts = np.searchsorted(labels, np.arange(len(prior) + 1))
         self.members = [slice(*ends) for ends in pairwise(starts)]
         self.own_vectors = [vectors[rows] for rows in self.members]
-        self.shares = (weights / np.bincount(labels, weights)[labels]).astype(
-            self.dtype
-        )
+        shares = weights / np.bincount(labels, weights)[labels]
+        self.shares = shares.astype(self.dtype)
 
-    def chart(self, maps: np.ndarray, first: int = 0) -> Chart:
+    def bin(self, maps: np.ndarray, first: int = 0) -> Binned:
         """Bin the classes from `first` on under their `maps`, given in bandwidths."""
         maps = (maps * STEPS_PER_BANDWIDTH).astype(self.dtype)
         positions = list(self.map(project, maps[:, None], self.own_vectors[first:]))
@@ -85,13 +79,12 @@ class Objective:
         bins = np.zeros((*origins.shape, n_points), self.dtype)
         own = positions, origins, np.zeros_like(bins), bins
         list(self.map(self._pull_back_own, range(first, first + len(maps)), *own))
-        return Chart(maps, positions, origins, smooth(bins) + FLOOR)
+        return Binned(maps, positions, origins, smooth(bins) + FLOOR)
 
     def posterior(self, log_densities: np.ndarray) -> np.ndarray:
         """Normalise log densities, (n_classes, n_nodes), over the classes."""
         scores = (log_densities + self.log_prior[:, None]) / self.temperature
-        # Bounded, since arithmetic on subnormal numbers is very slow.
-        odds = np.exp(np.maximum(scores - scores.max(axis=0), -30))
+        odds = np.exp(np.maximum(scores - scores.max(axis=0), _LEAST_LOG_ODDS))
         return odds / odds.sum(axis=0)
 
     def __call__(self, maps: np.ndarray, log: bool = False) -> tuple[float, np.ndarray]:
@@ -99,29 +92,29 @@ class Objective:
 
         With `log`, a node's loss is minus the logarithm of its true class's posterior.
         """
-        chart = self.chart(maps)
-        tables = np.log(chart.densities)
-        size = max(256, min(4096, CHUNK_POSITIONS // chart.origins.size))
+        binned = self.bin(maps)
+        tables = np.log(binned.densities)
+        size = int(np.clip(CHUNK_POSITIONS // binned.origins.size, *_CHUNK_NODES))
         chunks = list(chunk_slices(len(self.labels), size))
         # Blocks are fixed and summed in order, so the threads cannot change the result.
-        n_blocks = min(max(len(chunks) // MIN_BLOCK_CHUNKS, 1), MAX_BLOCKS)
+        n_blocks = min(max(len(chunks) // _LEAST_BLOCK_CHUNKS, 1), _MOST_BLOCKS)
         blocks = [chunks[first::n_blocks] for first in range(n_blocks)]
-        parts = self.map(partial(self._query, chart, tables, log), blocks)
+        parts = self.map(partial(self._query, binned, tables, log), blocks)
         loss, gradient, by_table = (reduce(iadd, x) for x in zip(*parts, strict=True))
-        by_bin = smooth(by_table / chart.densities)
+        by_bin = smooth(by_table / binned.densities)
 
         def through_bins(c: int) -> None:
-            own = chart.positions[c], chart.origins[c], by_bin[c], by_table[c]
+            own = binned.positions[c], binned.origins[c], by_bin[c], by_table[c]
             gradient[c] += self._pull_back_own(c, *own) @ self.own_vectors[c]
 
         list(self.map(through_bins, range(len(maps))))
         return loss, gradient * STEPS_PER_BANDWIDTH
 
     def _query(
-        self, chart: Chart, tables: np.ndarray, log: bool, chunks: list[slice]
+        self, binned: Binned, tables: np.ndarray, log: bool, chunks: list[slice]
     ) -> tuple[float, np.ndarray, np.ndarray]:
         """Return some nodes' loss, and its gradients by the maps and by the tables."""
-        maps, origins = chart.maps, chart.origins
+        maps, origins = binned.maps, binned.origins
         loss, gradient, by_table = 0.0, np.zeros_like(maps), np.zeros_like(tables)
         flat = gradient.reshape(origins.size, -1)
         for rows in chunks:
@@ -146,7 +139,7 @@ class Objective:
         pulls[true] -= 1
         if not log:
             pulls *= 2 * right * (1 - right)
-        pulls *= np.abs(pulls) > NEGLIGIBLE / len(pulls)
+        pulls *= np.abs(pulls) > _NEGLIGIBLE / len(pulls)
         pulls *= self.weights[rows] / self.temperature
         losses = -np.log(right) if log else (1 - right) ** 2
         return float(self.weights[rows] @ losses), pulls

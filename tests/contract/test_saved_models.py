@@ -3,15 +3,17 @@
 import copy
 import io
 import pickle
+from importlib import import_module
 
 import joblib
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator
 
-from skgraphembed._utils import FORMAT_VERSION
+from skgraphembed._utils import FORMAT_VERSION, _format1
 from tests.contract.registry import assert_same, make, outputs
 from tests.contract.stored import MODELS, NEW_MOLECULES, SAVED, fixed_nodes, molecules
+from tests.contract.test_safety import run_python
 from tests.test_package import OBJECTS
 
 
@@ -108,3 +110,19 @@ def test_a_fitted_step_that_is_passed_as_a_parameter_is_no_exception():
     model = make("SubmersionEmbedder", features=step).fit(X, y)
     assert classes_named(model) <= PUBLIC_PATHS
     assert_same(outputs(copy.deepcopy(model), new), outputs(model, new))
+
+
+def test_format_1_finds_its_own_records_and_never_a_class_of_today():
+    for path in _format1.RECORDS:
+        module, _, name = f"skgraphembed.{path}".rpartition(".")
+        assert getattr(import_module(module), name).__module__ == _format1.__name__
+
+
+@pytest.mark.parametrize("stem", ["SubmersionEmbedder-fixed_nodes", "TreeUnionMixture"])
+def test_a_new_process_opens_format_1_without_importing_anything_first(stem, tmp_path):
+    path = str(SAVED / "format-1" / f"{stem}.joblib")
+    code = (
+        f"import joblib; model, X, _ = joblib.load({path!r}); print(model.predict(X))"
+    )
+    model, X, _ = joblib.load(path)
+    assert run_python(code, tmp_path).strip() == str(model.predict(X))

@@ -9,7 +9,11 @@ from sklearn.pipeline import make_pipeline
 from skgraphembed import Graph, SubmersionEmbedder
 from skgraphembed.features import Codebook, DistanceHistogram, NeighborhoodFeatures
 from skgraphembed.preprocessing import ProximityGraph
-from skgraphembed.submersion._nodes import fair_quota, node_correlation, spread_nodes
+from skgraphembed.submersion._subsampling import (
+    fair_quota,
+    node_correlation,
+    spread_nodes,
+)
 from tests.submersion.helper import bags, clouds
 
 RINGS_AND_STARS = [f(n) for n in range(5, 11) for f in (nx.cycle_graph, nx.star_graph)]

@@ -6,19 +6,19 @@ from scipy.special import softmax
 from scipy.stats import norm
 
 from skgraphembed.submersion import _objective
-from skgraphembed.submersion._levenberg import ClassDensity
+from skgraphembed.submersion._kde import FLOOR, interpolate, pull_back
 from skgraphembed.submersion._objective import Objective
-from skgraphembed.submersion._tables import FLOOR, interpolate, pull_back
+from skgraphembed.submersion._solvers import ClassDensity
 from tests.submersion.helper import clouds, numpy_interpolate, numpy_pull_back
 
 
 @pytest.fixture
 def problem(monkeypatch):
-    monkeypatch.setattr(_objective, "NEGLIGIBLE", 0)
+    monkeypatch.setattr(_objective, "_NEGLIGIBLE", 0)
     rng = np.random.default_rng(0)
     X, y = clouds(300, 4)
-    order = np.argsort(y)
-    arguments = y[order], rng.uniform(0.5, 2, 300), np.log([0.2, 0.3, 0.5]), 2.0
+    order = np.argsort(y, kind="stable")
+    arguments = y[order], rng.uniform(0.5, 2, 300), np.array([0.2, 0.3, 0.5]), 2.0
     return X[order], arguments, rng.standard_normal((3, 5, 4)) / 2
 
 
@@ -38,8 +38,8 @@ def test_kernels_equal_their_numpy_twins_within_and_beyond_the_tables():
 
 
 def test_binned_densities_and_loss_are_those_of_an_exact_kde(problem):
-    X, (y, weights, log_prior, temperature), maps = problem
-    objective = Objective(X, y, weights, log_prior, temperature)
+    X, (y, weights, prior, temperature), maps = problem
+    objective = Objective(X, y, weights, prior, temperature)
     exact = []
     for label, own_map in enumerate(maps):
         embedded, own = X @ own_map.T, y == label
@@ -48,7 +48,7 @@ def test_binned_densities_and_loss_are_those_of_an_exact_kde(problem):
         exact.append(np.log(densities + FLOOR).sum(axis=1))
         binned = ClassDensity(objective, own_map, label).values
         assert np.abs(binned - exact[-1]).mean() < 0.05
-    posterior = softmax((exact + log_prior[:, None]) / temperature, axis=0)
+    posterior = softmax((exact + np.log(prior)[:, None]) / temperature, axis=0)
     loss = weights @ (1 - posterior[y, np.arange(len(y))]) ** 2
     assert objective(maps)[0] == pytest.approx(loss, rel=0.01)
 
@@ -69,7 +69,7 @@ def test_chunks_and_skipped_nodes_hardly_change_the_gradient(problem, monkeypatc
     X, arguments, maps = problem
     objective = Objective(X, *arguments)
     loss, gradient = objective(4 * maps)
-    monkeypatch.setattr(_objective, "NEGLIGIBLE", 1e-3)
+    monkeypatch.setattr(_objective, "_NEGLIGIBLE", 1e-3)
     monkeypatch.setattr(_objective, "CHUNK_POSITIONS", 1)
     assert objective(4 * maps)[0] == pytest.approx(loss)
     assert np.abs(objective(4 * maps)[1] - gradient).max() < 0.01 * gradient.max()

@@ -6,15 +6,15 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import load_digits
 
 from skgraphembed import Graph, SubmersionEmbedder
-from skgraphembed.submersion import _streaming
-from skgraphembed.submersion._nodes import Nodes
+from skgraphembed.submersion import _subsampling
+from skgraphembed.submersion._subsampling import Nodes
 from tests.submersion.helper import bags, clouds
 
 
 @pytest.fixture
 def short_memory(monkeypatch):
-    monkeypatch.setattr(_streaming, "MEMORY_NODES", 450)
-    monkeypatch.setattr(_streaming, "MEMORY_NODES_PER_CLASS", 1)
+    monkeypatch.setattr(_subsampling, "MEMORY_NODES", 450)
+    monkeypatch.setattr(_subsampling, "MEMORY_NODES_PER_CLASS", 1)
 
 
 @pytest.mark.parametrize("by_class", [False, True], ids=["mixed", "a class a batch"])
@@ -40,7 +40,7 @@ def test_the_model_stops_growing(short_memory):
 def test_the_memory_keeps_class_weights_and_all_of_a_rare_class(short_memory):
     labels = np.arange(1000) % 100 == 0
     nodes = Nodes(np.ones((1000, 1)), np.arange(1000), labels * 1, np.ones(1000))
-    kept, is_complete = _streaming.remember(nodes, 2, True)
+    kept, is_complete = _subsampling.remember(nodes, 2, True)
     assert not is_complete
     assert np.bincount(kept.labels).tolist() == [440, 10]
     assert_allclose(np.bincount(kept.labels, kept.weights), [990, 10])

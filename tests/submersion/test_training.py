@@ -194,7 +194,7 @@ def test_threads_do_not_change_the_objective_and_are_given_back():
     rng = np.random.default_rng(0)
     vectors, labels = rng.normal(size=(40_000, 3)), np.arange(40_000) // 20_000
     maps, weights = rng.normal(size=(2, 2, 3)), np.ones(40_000)
-    arguments = vectors, labels, weights, np.zeros(2), 1.0
+    arguments = vectors, labels, weights, np.full(2, 0.5), 1.0
     before = threadpool_info()
     with borrow_blas_threads() as threaded_map, borrow_blas_threads():
         loss, gradient = Objective(*arguments, threaded_map)(maps)

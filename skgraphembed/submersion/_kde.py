@@ -9,13 +9,19 @@ them, and are flat: they read as its second and its last but one point.
 import numpy as np
 from scipy.linalg import toeplitz
 
-from .._utils import jit
+from .._utils import Table, jit
 
-STEPS_PER_BANDWIDTH = 3
-KERNEL_RADIUS = 5 * STEPS_PER_BANDWIDTH
-MAX_HALF_WIDTH = 256
-# Added to every density, so that one stray coordinate has a bounded say.
-FLOOR = 1e-4
+STEPS_PER_BANDWIDTH = 3  # Linear binning this fine errs by about 1%.
+KERNEL_RADIUS = 5 * STEPS_PER_BANDWIDTH  # Beyond it the kernel is far below the floor.
+MAX_HALF_WIDTH = 256  # Bounds the tables' size, and the matrix that smooths them.
+FLOOR = 1e-4  # Added to every density, so that one stray coordinate has a bounded say.
+CHUNK_POSITIONS = 2**18  # So many at a time stay in the processor's cache.
+
+
+def project(maps: np.ndarray, vectors: Table) -> np.ndarray:
+    """Apply a stack of maps to rows, in one matrix product; nodes come last."""
+    flat = maps.reshape(-1, maps.shape[-1]) @ vectors.T
+    return np.ascontiguousarray(flat).reshape(*maps.shape[:-1], flat.shape[1])
 
 
 def smooth(bins: np.ndarray) -> np.ndarray:

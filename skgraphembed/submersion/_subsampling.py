@@ -1,19 +1,25 @@
 """Labelled node vectors, and fair samples of them."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-PILOT_NODES = 4096
-GOLDEN_RATIO = (1 + 5**0.5) / 2
+from .._utils import Table, group_of_row, make_offsets
+
+PILOT_NODES = (
+    4096  # Enough to tell how alike a graph's nodes are, and cheap to train on.
+)
+MEMORY_NODES, MEMORY_NODES_PER_CLASS = 8192, 200  # Enough for smooth densities.
+_LEAST_CORRELATION = 0.01  # No sample can show that nodes are wholly independent.
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # Its multiples spread most evenly, modulo 1.
 
 
 class Nodes(NamedTuple):
     """Training nodes; every field has a row for each."""
 
-    vectors: Any  # dense or CSR
+    vectors: Table  # dense or CSR
     graphs: np.ndarray  # the graph that each node came from
     labels: np.ndarray  # class indices
     weights: np.ndarray  # the nodes of a graph weigh 1 together
@@ -21,7 +27,7 @@ class Nodes(NamedTuple):
     def effective_count(self) -> float:
         """Return how many independent samples the nodes are worth."""
         n_nodes, n_graphs = len(self.graphs), len(np.unique(self.graphs))
-        if n_nodes == n_graphs or sparse.issparse(self.vectors):
+        if n_nodes == n_graphs or not isinstance(self.vectors, np.ndarray):
             return n_graphs
         rows = self.graphs % (n_nodes // PILOT_NODES + 1) == 0
         correlation = node_correlation(self.vectors[rows], self.graphs[rows])
@@ -37,7 +43,7 @@ class Nodes(NamedTuple):
         return Nodes(*map(stack, zip(self, later, strict=True)))
 
 
-def stack(tables: Sequence[Any]) -> Any:
+def stack(tables: Sequence[Table]) -> Table:
     """Concatenate dense or sparse tables by rows."""
     if any(map(sparse.issparse, tables)):
         return sparse.vstack([sparse.csr_array(t) for t in tables], format="csr")
@@ -73,7 +79,7 @@ def node_correlation(vectors: np.ndarray, graphs: np.ndarray) -> float:
     unbiased = (len(graphs) - 1) / (len(graphs) - len(sizes))
     share = np.mean(within[varies] / total[varies]) * unbiased
     # Rounded, so that the order of the nodes cannot show in the last digits.
-    return float(np.clip(1 - share, 0.01, 1).round(3))
+    return float(np.clip(1 - share, _LEAST_CORRELATION, 1).round(3))
 
 
 def spread_nodes(vectors: np.ndarray, offsets: np.ndarray, quota: int) -> np.ndarray:
@@ -83,12 +89,37 @@ def spread_nodes(vectors: np.ndarray, offsets: np.ndarray, quota: int) -> np.nda
     intervals' phase moves from graph to graph, so that no rank is favoured.
     """
     sizes = np.diff(offsets)
-    owners = np.arange(len(sizes))
     direction = np.random.default_rng(0).random(vectors.shape[1])
-    order = np.lexsort((np.einsum("ij,j->i", vectors, direction), owners.repeat(sizes)))
+    order = np.lexsort(
+        (np.einsum("ij,j->i", vectors, direction), group_of_row(offsets))
+    )
     counts = np.minimum(sizes, quota)
-    owners = owners.repeat(counts)
-    ranks = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
-    phases = (0.5 + owners * GOLDEN_RATIO) % 1
-    places = ((ranks + phases) * sizes[owners] / counts[owners]).astype(np.intp)
-    return order[offsets[owners] + places]
+    graph = group_of_row(starts := make_offsets(counts))
+    ranks, phases = (
+        np.arange(len(graph)) - starts[graph],
+        (0.5 + graph * _GOLDEN_RATIO) % 1,
+    )
+    places = ((ranks + phases) * sizes[graph] / counts[graph]).astype(np.intp)
+    return order[offsets[graph] + places]
+
+
+class Memory(NamedTuple):
+    """A bounded sample of past nodes, weighted to stand for all of them."""
+
+    nodes: Nodes
+    is_complete: bool
+
+
+def remember(nodes: Nodes, n_classes: int, was_complete: bool) -> Memory:
+    """Resample the nodes if they are too many, sparing small classes."""
+    budget = max(MEMORY_NODES, MEMORY_NODES_PER_CLASS * n_classes)
+    quota = fair_quota(np.bincount(nodes.labels), budget)
+    weights = nodes.weights.copy()
+    for label in np.unique(nodes.labels):
+        rows = np.flatnonzero(nodes.labels == label)
+        if len(rows) > quota:
+            step = weights[rows].sum() / quota
+            marks = np.rint(weights[rows].cumsum() / step)
+            weights[rows] = np.diff(marks, prepend=0) * step
+    kept = nodes._replace(weights=weights).take(np.flatnonzero(weights))
+    return Memory(kept, was_complete and bool(weights.all()))

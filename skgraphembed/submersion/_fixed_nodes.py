@@ -1,6 +1,6 @@
 """Graphs over one set of nodes, such as connectivity matrices."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from typing import Any, Self
 
@@ -8,11 +8,11 @@ import numpy as np
 from scipy import linalg
 
 from ..features import NeighborhoodFeatures
-from ..graph import Graph, GraphTransformer, Schema, object_array, with_parts
+from ..graph import Graph, GraphTransformer, Schema, node_ids, object_array, with_parts
 
-MAX_NODES = 1024
-MAX_GRAPHS = 1024
-MAX_CELLS = 2**25
+_MAX_NODES, _MAX_GRAPHS, _MAX_CELLS = 1024, 1024, 2**25  # Bound the ridge's table.
+_NEAR_CHANCE = 0.7  # With this share of a guess's errors, a description says nothing.
+_STANDARD_ERRORS = 2  # By which naming the nodes must win.
 
 
 class FixedNodeFeatures(GraphTransformer):
@@ -65,14 +65,14 @@ def choose_fixed_nodes(
     files often list nodes in an order that gives the class away, so unweighted graphs
     qualify only if their structure says next to nothing.
     """
-    schema, ids = neighborhoods.schema_, tuple(_ids(graphs[0]))
+    schema, ids = neighborhoods.schema_, tuple(node_ids(graphs[0]))
     names = set(ids)
-    if len(ids) > MAX_NODES or any(
-        graph.n_nodes != len(ids) or not names.issuperset(_ids(graph))
+    if len(ids) > _MAX_NODES or any(
+        graph.n_nodes != len(ids) or not names.issuperset(node_ids(graph))
         for graph in graphs
     ):
         return None
-    count = min(MAX_GRAPHS, MAX_CELLS // len(ids) ** 2)
+    count = min(_MAX_GRAPHS, _MAX_CELLS // len(ids) ** 2)
     sample = np.random.default_rng(0).permutation(len(graphs))[:count]
     graphs = [graphs[i] for i in sample]
     targets = y[sample, None] == np.unique(y)
@@ -80,14 +80,14 @@ def choose_fixed_nodes(
 
     matrices = np.stack([_matrix(g, np.argsort(_places(g, ids)[1])) for g in graphs])
     coef, named_wrong = _ridge(matrices.reshape(len(graphs), -1), targets)
-    if named_wrong.sum() >= 0.7 * guessing:
+    if named_wrong.sum() >= _NEAR_CHANCE * guessing:
         return None
     described = neighborhoods.transform(object_array(graphs))
     means = np.stack([graph.features.mean(axis=0) for graph in described])
     _, plain_wrong = _ridge(means / (means.std(axis=0) + 1e-9), targets)
     gain = plain_wrong.sum() - named_wrong.sum()
-    if gain <= 2 * np.sqrt(np.sum(plain_wrong != named_wrong)) or (
-        not schema.weighted and plain_wrong.sum() < 0.7 * guessing
+    if gain <= _STANDARD_ERRORS * np.sqrt(np.sum(plain_wrong != named_wrong)) or (
+        not schema.weighted and plain_wrong.sum() < _NEAR_CHANCE * guessing
     ):
         return None
 
@@ -95,10 +95,6 @@ def choose_fixed_nodes(
     step.schema_, step.neighborhoods_, step.node_ids_ = schema, neighborhoods, ids
     step.mean_, step.coef_ = matrices.mean(axis=0), coef.reshape(len(ids), len(ids), -1)
     return step
-
-
-def _ids(graph: Graph) -> Iterable[Any]:
-    return graph.node_ids or range(graph.n_nodes)
 
 
 def _places(graph: Graph, ids: tuple[Any, ...]) -> np.ndarray:
@@ -112,7 +108,9 @@ def _places(graph: Graph, ids: tuple[Any, ...]) -> np.ndarray:
     if graph.node_ids is None and 0 not in ids:
         return np.tile(np.arange(graph.n_nodes), (2, 1))
     place = dict(zip(ids, range(len(ids)), strict=True))
-    found = [(i, place[name]) for i, name in enumerate(_ids(graph)) if name in place]
+    found = [
+        (i, place[name]) for i, name in enumerate(node_ids(graph)) if name in place
+    ]
     return np.array(found, dtype=np.intp).reshape(-1, 2).T
 
 

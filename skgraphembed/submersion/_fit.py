@@ -1,0 +1,273 @@
+"""From labelled node vectors to a model: whiten, start from discriminants, minimise."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import linalg
+from sklearn.utils import check_random_state
+
+from .._utils import borrow_blas_threads, progress
+from ._model import Model
+from ._objective import Objective
+from ._solvers import Penalty, Solution, lbfgs, levenberg_marquardt
+from ._subsampling import Nodes
+from ._whitening import Frame, fit_frame, is_wide, ordered_axes, orthonormal, shrinkage
+
+_N_COMPONENTS, _MOST_COMPONENTS = 20, 128  # The paper's; past the second, cost tells.
+_MAX_ITER = 30  # Held-out accuracy has levelled off by then.
+_PENALTY_UNIT = 200  # Puts the best `a` near 0.01 for tables of any shape.
+# Among so many classes, with so high a mean loss, true posteriors start near zero.
+_WARM_UP_CLASSES, _WARM_UP_LOSS = 16, 0.5
+_FIRMNESS = 3  # How many times firmer than a start the maps learned so far are held.
+# Doubt begins halfway from a typical node's density to the floor, but some temperatures
+# below that of all but the rarest nodes of a sample.
+_RARE_NODES, _DOUBT_MARGIN, _SAMPLED_NODES = 0.02, 2, 256
+# Narrow vectors are validated if there are graphs enough to tell, and fits are cheap.
+_N_FOLDS, _VALIDATED_GRAPHS, _VALIDATED_CELLS = 3, 100, 30_000
+_GOOD_ENOUGH = 0.03  # A Brier score that leaves too little to gain.
+_SHORT_RUNS = 8, 2  # Iterations, a factor of four apart.
+_COOL_RUN, _COOLING, _WARM = 12, 3, 2  # Iterations, at a third of a warm temperature.
+
+
+class Settings(NamedTuple):
+    """The embedder's training parameters, with every "auto" resolved."""
+
+    n_components: int
+    a: float
+    penalty: str
+    solver: str
+    init: str
+    bandwidth: float
+    temperature: float
+    max_iter: int
+    tol: float
+    random_state: np.random.RandomState
+    verbose: int
+
+
+def train(
+    nodes: Nodes,
+    class_weights: np.ndarray,
+    settings: Settings,
+    previous: Model | None = None,
+) -> tuple[Model, Solution]:
+    """Learn a model, going on from the maps of `previous` if it is given."""
+    # BLAS rounds according to its threads, and training would amplify the difference.
+    with borrow_blas_threads() as threaded_map:
+        order = np.argsort(nodes.labels, kind="stable")
+        labels = nodes.labels[order]
+        weights, n_samples = _sample_weights(nodes, order, class_weights)
+        prior = np.bincount(labels, weights, len(class_weights)) / n_samples
+        frame = fit_frame(
+            nodes.vectors, order, labels, weights, len(prior), settings.n_components
+        )
+
+        start = _start(frame, prior, settings)
+        if previous is not None:
+            start = _carry_over(previous, frame)
+        if settings.penalty == "l1":  # Its zeros must belong to the user's own columns.
+            vectors, start = frame.scaled, start @ frame.whitening.T
+        else:
+            vectors = frame.scaled @ frame.whitening.astype(np.float32, copy=False)
+
+        objective = Objective(
+            vectors, labels, weights, prior, settings.temperature, threaded_map
+        )
+        penalty = _penalty(start, frame.whitening.shape[1], n_samples, settings)
+        solution = _minimize(objective, penalty, start, settings)
+        model = _assemble(objective, solution.maps, frame, prior, settings)
+        return _with_background(model, nodes), solution
+
+
+def _sample_weights(
+    nodes: Nodes, order: np.ndarray, class_weights: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Return the nodes' weights, and their sum: the effective number of samples."""
+    shares, factors = nodes.weights[order], class_weights[nodes.labels[order]]
+    weights = shares * factors
+    # Uneven class weights leave fewer samples in effect (Kish's formula).
+    evenness = weights.sum() ** 2 / (shares.sum() * (weights @ factors))
+    n_samples = nodes.effective_count() * evenness
+    return weights * (n_samples / weights.sum()), n_samples
+
+
+def _start(frame: Frame, prior: np.ndarray, settings: Settings) -> np.ndarray:
+    """Return whitened maps, in bandwidths: discriminants, then other directions."""
+    means = (frame.means - prior @ frame.means) @ frame.whitening
+    width, d = means.shape[1], settings.n_components
+    axes = ordered_axes(means, prior, min(d, width))
+    # Whole rotations cover the directions more evenly than independent draws do.
+    draws = settings.random_state.standard_normal(((d - 1) // width, width, width))
+    rotations, firsts = [orthonormal(draw) for draw in draws], [axes] * len(prior)
+    if settings.init == "per_class":
+        firsts = [orthonormal(np.vstack([x, axes[:-1]])) for x in means - prior @ means]
+    return (
+        np.stack([np.vstack([x, *rotations])[:d] for x in firsts]) / settings.bandwidth
+    )
+
+
+def _carry_over(previous: Model, frame: Frame) -> np.ndarray:
+    """Express a model's maps in a new whitened frame, in bandwidths."""
+    maps, scale = previous.submersions() / previous.bandwidth, frame.ranges.scale
+    maps = np.divide(maps, scale, out=np.zeros_like(maps), where=scale > 0)
+    return maps @ linalg.pinv(frame.whitening).T
+
+
+def _penalty(
+    start: np.ndarray, width: int, n_samples: float, settings: Settings
+) -> Penalty:
+    anchor = start if settings.penalty == "init" else np.zeros_like(start)
+    if settings.penalty == "l1":
+        return Penalty(settings.a, anchor, l1=True)
+    # The unit follows the freedom to overfit. It is capped, or tiny data sets could not
+    # leave the start at all.
+    freedom = min(width / len(start) * shrinkage(n_samples), 1)
+    unit = _PENALTY_UNIT * freedom * settings.bandwidth**2
+    return Penalty(settings.a * unit, anchor, l1=False)
+
+
+def _minimize(
+    objective: Objective, penalty: Penalty, start: np.ndarray, settings: Settings
+) -> Solution:
+    """Run the solver, after a warm-up if the squared loss has little to pull on."""
+
+    def run(solve: Callable[..., Solution], loss: Any, label: str) -> Solution:
+        bar = iter(progress(range(settings.max_iter), settings.verbose, label))
+        tick = partial(next, bar, None)
+        tick()
+        return solve(loss, penalty, start, settings.max_iter, settings.tol, tick)
+
+    # At a posterior of zero the squared loss is flat, and the log loss pulls hardest.
+    many = len(np.unique(objective.labels)) >= _WARM_UP_CLASSES
+    if many and objective(start)[0] > _WARM_UP_LOSS * objective.weights.sum():
+        start = run(lbfgs, partial(objective, log=True), "Warming up").maps
+    solver = levenberg_marquardt if settings.solver == "lm" else lbfgs
+    return run(solver, objective, "Training")
+
+
+def _assemble(
+    objective: Objective,
+    maps: np.ndarray,
+    frame: Frame,
+    prior: np.ndarray,
+    settings: Settings,
+) -> Model:
+    """Fold the frame into the maps."""
+    binned = objective.bin(maps)
+    maps, scale, basis = binned.maps.astype(float), frame.ranges.scale, None
+    if settings.penalty == "l1":
+        maps = maps * scale
+    elif is_wide(frame.scaled):
+        basis = frame.whitening * scale[:, None]
+    else:
+        maps = maps @ frame.whitening.T * scale
+
+    mean = np.divide(
+        prior @ frame.means, scale, out=np.zeros_like(scale), where=scale > 0
+    )
+    points = np.stack([frame.offset, frame.offset + mean])
+    positions = maps @ (points if basis is None else points @ basis).T
+    return Model(
+        ranges=frame.ranges,
+        basis=basis,
+        maps=maps,
+        center=positions[..., 1].copy(),
+        origins=positions[..., 0] + binned.origins,
+        tables=np.log(binned.densities / settings.bandwidth, dtype=float),
+        prior=prior,
+        bandwidth=settings.bandwidth,
+        temperature=settings.temperature,
+        background=-np.inf,
+    )
+
+
+def _with_background(model: Model, nodes: Nodes) -> Model:
+    """Set the density at which doubt begins."""
+    sample = nodes.vectors[:: len(nodes.labels) // _SAMPLED_NODES + 1]
+    rare, typical = np.quantile(model.score(sample).log_density, [_RARE_NODES, 0.5])
+    halfway = (typical + model.least_log_density) / 2
+    background = min(halfway, rare - _DOUBT_MARGIN * model.temperature)
+    return model._replace(background=float(background))
+
+
+def resume(
+    nodes: Nodes, class_weights: np.ndarray, settings: Settings, previous: Model
+) -> tuple[Model, Solution]:
+    """Train on from `previous`, whose maps are all that is left of forgotten nodes.
+
+    The more has been forgotten, the harder the penalty holds the maps.
+    """
+    mass, sizes = np.bincount(nodes.labels, nodes.weights), np.bincount(nodes.labels)
+    if settings.penalty == "init":
+        forgetting = mass.sum() / len(np.unique(nodes.graphs))
+        settings = settings._replace(a=settings.a * _FIRMNESS * forgetting)
+    # At their own weights, the remembered nodes would drown out the new ones.
+    even = nodes._replace(weights=mass[nodes.labels] / sizes[nodes.labels])
+    return train(even, class_weights, settings, previous)
+
+
+def resolve_settings(params: dict[str, Any], nodes: Nodes, n_classes: int) -> Settings:
+    """Fill in "auto" from the number of nodes in each class, and of columns."""
+    values = {name: params[name] for name in Settings._fields}
+    sizes, width = np.bincount(nodes.labels), nodes.vectors.shape[1]
+    if values["max_iter"] == "auto":
+        values["max_iter"] = _MAX_ITER
+    if values["n_components"] == "auto":
+        separating = min(n_classes - 1, width, _MOST_COMPONENTS)
+        values["n_components"] = max(_N_COMPONENTS, separating)
+    # Classes that outnumber the columns overlap in every direction. They need fine
+    # densities, and their posteriors are in no danger of saturating.
+    room = min(width / n_classes, 1)
+    if values["bandwidth"] == "auto":  # Scott's rule
+        typical_size = 1 / np.mean(1 / sizes[sizes > 0])
+        values["bandwidth"] = typical_size ** (-1 / (width + 4)) * room**0.5
+    if values["temperature"] == "auto":
+        values["temperature"] = max(values["n_components"] ** 0.5 * room, 1)
+    # As Python floats, which leave float32 arithmetic in float32.
+    values |= {name: float(values[name]) for name in ("a", "bandwidth", "temperature")}
+    values["random_state"] = check_random_state(params["random_state"] or 0)
+    return Settings(**values)
+
+
+def validate(
+    nodes: Nodes, class_weights: np.ndarray, settings: Settings, *, may_cool: bool
+) -> Settings:
+    """Choose on held-out graphs how long to train on narrow node vectors.
+
+    With more components than columns, the maps can follow a spiral, but they can as
+    well follow noise. With `may_cool`, a lower temperature is tried too. It suits
+    classes that differ in spread, where stretching the maps adds no evidence.
+    """
+    n_nodes, width = nodes.vectors.shape
+    _, first, graphs = np.unique(nodes.graphs, return_index=True, return_inverse=True)
+    cheap = n_nodes * len(class_weights) <= _VALIDATED_CELLS
+    if width >= settings.n_components or len(first) < _VALIDATED_GRAPHS or not cheap:
+        return settings
+    # Each class's graphs are dealt out to the folds in turn.
+    folds = (
+        np.argsort(np.argsort(nodes.labels[first], kind="stable"))[graphs] % _N_FOLDS
+    )
+    weights = nodes.weights * class_weights[nodes.labels]
+
+    def brier_score(changes: dict[str, Any]) -> float:
+        trial, total = settings._replace(solver="lbfgs", verbose=0, **changes), 0.0
+        for fold in range(_N_FOLDS):
+            kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+            model, _ = train(nodes.take(kept), class_weights, trial)
+            errors = model.score(nodes.vectors[held]).posterior
+            errors[nodes.labels[held], np.arange(len(held))] -= 1
+            total += weights[held] @ (errors**2).sum(axis=0)
+        return total / weights.sum()
+
+    best_score, best = brier_score({}), {}
+    candidates: list[dict[str, Any]] = [{"max_iter": n} for n in _SHORT_RUNS]
+    if may_cool and settings.temperature > _WARM:
+        candidates += [
+            {"max_iter": _COOL_RUN, "temperature": settings.temperature / _COOLING}
+        ]
+    for changes in candidates:
+        if best_score > _GOOD_ENOUGH and (score := brier_score(changes)) < best_score:
+            best_score, best = score, changes
+    return settings._replace(**best)
