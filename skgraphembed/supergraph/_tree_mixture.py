@@ -23,7 +23,7 @@ from ..graph import Graph, Graphs, Schema, check_sizes, object_array, read_graph
 from ..matching import Matching
 from ._base import MixtureMixin
 from ._sampling import draw_labels
-from ._tree_union import (
+from ._tree_unions import (
     Background,
     Tree,
     Union,

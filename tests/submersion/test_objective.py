@@ -6,7 +6,7 @@ from scipy.special import softmax
 from scipy.stats import norm
 
 from skgraphembed.submersion import _objective
-from skgraphembed.submersion._kde import FLOOR, interpolate, pull_back
+from skgraphembed.submersion._kde import FLOOR, STEPS_PER_BANDWIDTH, interpolate, pull_back
 from skgraphembed.submersion._objective import Objective
 from skgraphembed.submersion._solvers import ClassDensity
 from tests.submersion.helper import clouds, numpy_interpolate, numpy_pull_back
@@ -40,14 +40,15 @@ def test_kernels_equal_their_numpy_twins_within_and_beyond_the_tables():
 def test_binned_densities_and_loss_are_those_of_an_exact_kde(problem):
     X, (y, weights, prior, temperature), maps = problem
     objective = Objective(X, y, weights, prior, temperature)
-    exact = []
+    # Binning and interpolating each blur by a triangle, of variance step**2 / 6.
+    exact, width = [], np.sqrt(1 + 2 / 6 / STEPS_PER_BANDWIDTH**2)
     for label, own_map in enumerate(maps):
         embedded, own = X @ own_map.T, y == label
-        kernels = norm.pdf(embedded[:, None] - embedded[own])
+        kernels = norm.pdf(embedded[:, None] - embedded[own], scale=width)
         densities = np.average(kernels, axis=1, weights=weights[own])
         exact.append(np.log(densities + FLOOR).sum(axis=1))
         binned = ClassDensity(objective, own_map, label).values
-        assert np.abs(binned - exact[-1]).mean() < 0.05
+        assert np.abs(binned - exact[-1]).mean() < 0.025
     posterior = softmax((exact + np.log(prior)[:, None]) / temperature, axis=0)
     loss = weights @ (1 - posterior[y, np.arange(len(y))]) ** 2
     assert objective(maps)[0] == pytest.approx(loss, rel=0.01)
