@@ -54,6 +54,15 @@ class Calibrator(NamedTuple):
             n_empty=self.n_empty + (member & (summaries[:, 0] == 0)).sum(axis=1),
         )
 
+    def outdate(self, y: np.ndarray) -> Self:
+        """Fade the biases, as graphs of the classes `y` join their models unscored.
+
+        Biases compare the models as they were, and age with the one that grows most.
+        """
+        added = np.bincount(y, minlength=len(self.biases))
+        growth = added / np.maximum(self.class_count + added, 1)
+        return self._replace(biases=self.biases * (1 - growth.max()))
+
     def evidence(
         self, log_likelihoods: np.ndarray, summaries: np.ndarray
     ) -> np.ndarray:

@@ -249,7 +249,8 @@ class SupergraphClassifier(
             models.setdefault(c, (state.statistics, state.prior))
 
         summaries = summarize(graphs)
-        self._calibrator = self._calibrator.add(summaries[~held], y[~held])
+        calibrator = self._calibrator.outdate(y[~held])
+        self._calibrator = calibrator.add(summaries[~held], y[~held])
         self._calibrate([graphs[i] for i in np.flatnonzero(held)], y[held], models)
         self._calibrator = self._calibrator.add(summaries[held], y[held])
 

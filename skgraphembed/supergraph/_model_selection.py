@@ -11,7 +11,7 @@ import numpy as np
 
 from .._utils import check_limit, group_of_row, rank_in_group
 from ..graph import Graph, Schema, node_ids
-from ..matching._engine import POLISH, THOROUGH
+from ..matching._engine import POLISH, THOROUGH, Registration
 from ._alignment import search_budget
 from ._description_length import EntropyPenalty
 from ._em import Plan, State, realign
@@ -40,11 +40,13 @@ _LUCKY_EDGES, _LUCK_PER_NODE, _LUCKY_CLUSTERS = 0.4, 1 / 200, 0.15
 _MINOR_GAIN = 0.04  # Beside large differences between clusters, small ones are noise.
 
 _PILOT_GRAPHS, _PILOT_CLASSES = 24, 2  # Enough to tell a transform's worth.
-_GRAPHS_PER_SEED = 4  # Several small models are tested, as a class may have modes.
-_LUCKY_TRANSFORM = 0.5  # What a richer transform gains by luck, in nats a node.
+# What a richer transform gains by luck, in nats: for each node, as it offers more maps
+# to pick from; and for each parameter, which Occam's factor takes to lie at its peak.
+_LUCK_OF_NODE = _LUCK_OF_PARAMETER = 0.5
 _SHARED_IDS = 0.75  # Ids are shared if the distinct ones are at most this part of all.
 _TESTED_CLASSES, _TESTED_GRAPHS, _TESTED_CELLS = 16, 64, 1e6  # Bound a shuffle's cost.
 _N_SHUFFLES, _SHUFFLE_DEVIATIONS = 12, 4  # A false alarm must be very rare.
+_GRAPHS_PER_SEED = 4  # A search needs near models, to show what it can do.
 _LUCKY_EDGE = 0.1  # Nats that a search gains for each edge, by lining up its noise.
 _ORDER_MARGIN = 0.5  # Nats a node by which the order of unequal graphs must win.
 
@@ -175,7 +177,10 @@ def choose_encoder(
         if keep and (encoder.has_node_attributes or not fixed):
             nodes, edges = np.mean([(g.n_nodes, g.n_edges) for g in pilot], axis=0)
             margin = nodes + _LUCKY_EDGE * edges if fixed else -_ORDER_MARGIN * nodes
-            kept, searched = (_pilot_fit(pilot, e, params) for e in (given, encoder))
+            n_seeds = -(-len(pilot) // _GRAPHS_PER_SEED)
+            kept, searched = (
+                _pilot_fit(pilot, n_seeds, e, params) for e in (given, encoder)
+            )
             keep = bool(np.mean(searched - kept) < margin)
     return given._replace(correspondence="auto") if keep else encoder
 
@@ -192,14 +197,12 @@ def _sample(
 
 
 def _pilot_fit(
-    graphs: Sequence[Graph], encoder: Encoder, params: dict[str, Any]
+    graphs: Sequence[Graph], n_seeds: int, encoder: Encoder, params: dict[str, Any]
 ) -> np.ndarray:
-    """The held-out log-likelihoods of `graphs`, after a few of them seed models."""
+    """The held-out log-likelihoods of `graphs`, after the first few seed models."""
     plan = plan_fit(encoder, graphs, params, clustering=False)
     state = State(encoder.encode(graphs), encoder, plan, np.random.default_rng(0))
-    seeds, others = np.split(
-        np.arange(len(graphs)), [-(-len(graphs) // _GRAPHS_PER_SEED)]
-    )
+    seeds, others = np.split(np.arange(len(graphs)), [min(n_seeds, len(graphs) - 1)])
     state.seed(seeds, seeds)
     state.absorb(others)
     realign(state, POLISH)
@@ -212,15 +215,22 @@ def _choose_registration(
     plain: Encoder,
     params: dict[str, Any],
 ) -> Encoder:
-    """The simplest transform that no richer one beats by a clear margin."""
-    best, best_fit = plain, _pilot_fit(pilot, plain, params)
-    margin = _LUCKY_TRANSFORM * float(np.mean([graph.n_nodes for graph in pilot]))
+    """The simplest transform that no richer one beats by a clear margin.
+
+    Each class gets one model, since among many tiny ones a turn would fit one by luck.
+    """
+    best, best_fit = plain, _pilot_fit(pilot, _PILOT_CLASSES, plain, params)
+    size, d = float(np.mean([g.n_nodes for g in pilot])), plain.schema.n_dimensions
     for kind in ("translation", "similarity", "affine"):
         if kind == "affine" and best is plain:
             break
         nodes = Encoder.fit(graphs, plain.schema, kind).nodes
         encoder = plain._replace(nodes=nodes, registration=kind)
-        if _wins(fit := _pilot_fit(pilot, encoder, params), best_fit, margin):
+        new, old = (Registration(k).n_parameters(d) for k in (kind, best.registration))
+        margin = _LUCK_OF_NODE * size + _LUCK_OF_PARAMETER * (new - old)
+        if _wins(
+            fit := _pilot_fit(pilot, _PILOT_CLASSES, encoder, params), best_fit, margin
+        ):
             best, best_fit = encoder, fit
     return best
 

@@ -6,7 +6,12 @@ from scipy.special import softmax
 from scipy.stats import norm
 
 from skgraphembed.submersion import _objective
-from skgraphembed.submersion._kde import FLOOR, STEPS_PER_BANDWIDTH, interpolate, pull_back
+from skgraphembed.submersion._kde import (
+    FLOOR,
+    STEPS_PER_BANDWIDTH,
+    interpolate,
+    pull_back,
+)
 from skgraphembed.submersion._objective import Objective
 from skgraphembed.submersion._solvers import ClassDensity
 from tests.submersion.helper import clouds, numpy_interpolate, numpy_pull_back

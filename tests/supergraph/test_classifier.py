@@ -120,16 +120,37 @@ def test_class_weight_multiplies_the_odds(hard):
     assert_allclose(weighted - plain, np.log(3))
 
 
-@pytest.mark.parametrize("by_class", [False, True])
-def test_partial_fit_ends_near_fit(hard, by_class):
+@pytest.fixture(scope="module")
+def score_of_fit(hard):
     X, y = hard
-    whole = SupergraphClassifier(random_state=0).fit(X[:450], y[:450])
+    return (
+        SupergraphClassifier(random_state=0)
+        .fit(X[:450], y[:450])
+        .score(X[450:], y[450:])
+    )
+
+
+def score_in_batches(hard, order, by_class):
+    X, y = hard
+    if by_class:
+        order = order[np.argsort(y[order], kind="stable")]
     model = SupergraphClassifier(random_state=0)
-    order = np.argsort(y[:450]) if by_class else np.arange(450)
     for batch in np.split(order, 10):
         model.partial_fit(X[batch], y[batch], classes=[0, 1, 2])
     assert_allclose(model.class_prior_, 1 / 3)
-    assert model.score(X[450:], y[450:]) > whole.score(X[450:], y[450:]) - 0.04
+    return model.score(X[450:], y[450:])
+
+
+@pytest.mark.parametrize("by_class", [False, True])
+def test_partial_fit_ends_near_fit(hard, score_of_fit, by_class):
+    assert score_in_batches(hard, np.arange(450), by_class) > score_of_fit - 0.04
+
+
+def test_no_order_within_sorted_batches_falls_to_chance(hard, score_of_fit):
+    orders = [np.random.default_rng(seed).permutation(450) for seed in range(12)]
+    scores = [score_in_batches(hard, order, by_class=True) for order in orders]
+    assert min(scores) > 0.5
+    assert np.mean(scores) > score_of_fit - 0.02
 
 
 def test_partial_fit_never_predicts_a_class_that_it_has_not_met():

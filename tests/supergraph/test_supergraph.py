@@ -113,6 +113,20 @@ def test_auto_registration_finds_the_transform_that_moved_the_points(kind):
     assert maps.most_common(1)[0][1] >= 16
 
 
+@pytest.mark.parametrize("n_nodes", [5, 8])
+def test_noise_is_not_taken_for_a_transform(n_nodes):
+    for seed in range(40):
+        X, _ = make_graph_classes(
+            24,
+            n_classes=1,
+            n_nodes=n_nodes,
+            jitter=0.7,
+            keep_positions=True,
+            random_state=seed,
+        )
+        assert Supergraph(max_iter=0, random_state=seed).fit(X).registration_ == "none"
+
+
 @pytest.mark.parametrize("correspondence", ["auto", "index", "ids"])
 def test_fixed_nodes_keep_their_order(correspondence):
     X, y = correlations(30, 8, 1.0)
