@@ -45,7 +45,9 @@ _PILOT_GRAPHS, _PILOT_CLASSES = 24, 2  # Enough to tell a transform's worth.
 _LUCK_OF_NODE = _LUCK_OF_PARAMETER = 0.5
 _SHARED_IDS = 0.75  # Ids are shared if the distinct ones are at most this part of all.
 _TESTED_CLASSES, _TESTED_GRAPHS, _TESTED_CELLS = 16, 64, 1e6  # Bound a shuffle's cost.
-_N_SHUFFLES, _SHUFFLE_DEVIATIONS = 12, 4  # A false alarm must be very rare.
+# A false alarm must be very rare. The shuffles' fits have a long tail, which a few of
+# them do not show, so odds of a thousand to one come on top of their deviations.
+_N_SHUFFLES, _SHUFFLE_DEVIATIONS, _SHUFFLE_ODDS = 12, 4, np.log(1000)
 _GRAPHS_PER_SEED = 4  # A search needs near models, to show what it can do.
 _LUCKY_EDGE = 0.1  # Nats that a search gains for each edge, by lining up its noise.
 _ORDER_MARGIN = 0.5  # Nats a node by which the order of unequal graphs must win.
@@ -264,4 +266,5 @@ def _beats_shuffling(
         )
         node_map = node_map[np.argsort(graph + rng.random(len(graph)))]
     given, *shuffled = fits
-    return bool(given > np.mean(shuffled) + _SHUFFLE_DEVIATIONS * np.std(shuffled) + 1)
+    margin = _SHUFFLE_DEVIATIONS * np.std(shuffled) + _SHUFFLE_ODDS
+    return bool(given > np.mean(shuffled) + margin)

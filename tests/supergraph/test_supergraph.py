@@ -114,8 +114,8 @@ def test_auto_registration_finds_the_transform_that_moved_the_points(kind):
 
 
 @pytest.mark.parametrize("n_nodes", [5, 8])
-def test_noise_is_not_taken_for_a_transform(n_nodes):
-    for seed in range(40):
+def test_noise_is_not_taken_for_a_transform_or_a_correspondence(n_nodes):
+    for seed in range(100):
         X, _ = make_graph_classes(
             24,
             n_classes=1,
@@ -124,7 +124,8 @@ def test_noise_is_not_taken_for_a_transform(n_nodes):
             keep_positions=True,
             random_state=seed,
         )
-        assert Supergraph(max_iter=0, random_state=seed).fit(X).registration_ == "none"
+        model = Supergraph(max_iter=0, random_state=seed).fit(X)
+        assert (model.registration_, model.correspondence_) == ("none", "search")
 
 
 @pytest.mark.parametrize("correspondence", ["auto", "index", "ids"])
