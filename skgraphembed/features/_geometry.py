@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
 from .._utils import check_number, check_option, chunk_slices, jit, map_chunks
-from ..graph import Graph, GraphTransformer, with_parts
+from ..graph import Graph, GraphTransformer, center_clouds, with_parts
 from ..preprocessing._points import MAX_NODES, check_points
 
 Describer = Callable[[np.ndarray], np.ndarray]
@@ -44,10 +44,9 @@ def _distance_histograms(points: np.ndarray, n_bins: int) -> np.ndarray:
 
 def _standardised(points: np.ndarray) -> np.ndarray:
     """Points with their centroid at the origin and a root-mean-square radius of 1."""
-    shifted = points - points[0]
-    centred = shifted - shifted.sum(axis=0) / len(points)
-    scaled: np.ndarray = centred / (np.linalg.norm(centred) / len(points) ** 0.5 or 1.0)
-    return scaled
+    # From its first point, a far-off cloud keeps its digits.
+    centered, _, (radius,) = center_clouds(points - points[0])
+    return centered / (radius or 1.0)
 
 
 def _neighbor_distances(

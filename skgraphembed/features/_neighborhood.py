@@ -11,6 +11,7 @@ from ..graph import (
     Graph,
     GraphTransformer,
     Packed,
+    center_clouds,
     pack,
     split_nodes,
     with_parts,
@@ -77,9 +78,9 @@ def _distance_moments(packed: Packed) -> np.ndarray:
     def mean(values: np.ndarray) -> np.ndarray:
         return (summer @ values / np.maximum(sizes, 1)[:, None]).repeat(sizes, axis=0)
 
-    offsets = packed.positions - mean(packed.positions)
+    offsets, _, radii = center_clouds(packed.positions, packed.offsets)
     squares = np.square(offsets).sum(axis=1, keepdims=True)
-    spread = np.sqrt(mean(squares))
+    spread = radii.repeat(sizes)[:, None]
     scaled = offsets / np.where(spread > 0, spread, 1)
     products = [mean(axis[:, None] * scaled) * scaled for axis in scaled.T]
     second = np.einsum("ank,na->n", products, offsets)

@@ -8,11 +8,11 @@ from .._utils import publish
 from ._graph import Graph, node_ids, object_array, with_parts
 from ._named_attributes import Record, graphs_from_records
 from ._pack import Packed, pack, split_nodes, unpack
-from ._parts import MatrixLike, label_table
+from ._parts import MatrixLike, adjacency_matrix, label_table
 from ._positions import center_clouds
 from ._read import Dense, as_graphs, check_sizes, list_samples, read_graphs
 from ._schema import Roles, Schema
-from ._spectra import laplacian, laplacian_spectrum
+from ._spectra import laplacian_spectrum
 from ._transformer import GraphTransformer
 from ._types import GraphLike, Graphs
 
@@ -27,12 +27,12 @@ __all__ = [
     "Record",
     "Roles",
     "Schema",
+    "adjacency_matrix",
     "as_graphs",
     "center_clouds",
     "check_sizes",
     "graphs_from_records",
     "label_table",
-    "laplacian",
     "laplacian_spectrum",
     "list_samples",
     "node_ids",

@@ -1,30 +1,19 @@
-"""Laplacians and their spectra."""
-
-from typing import Any
+"""The spectrum of a graph's Laplacian."""
 
 import numpy as np
-from scipy import sparse
+from scipy.sparse import csgraph
+
+from .._utils import Table
 
 
-def laplacian(adjacency: Any, *, normalized: bool = True) -> np.ndarray:
-    """The dense Laplacian of the absolute weights, without direction or self-loops.
+def laplacian_spectrum(adjacency: Table) -> tuple[np.ndarray, np.ndarray]:
+    """The normalised Laplacian's eigenvalues, ascending, and eigenvectors as columns.
 
-    An isolated node has a row of zeros, normalised or not.
+    Signs, direction and self-loops are ignored. An isolated node has a row of zeros.
     """
-    weights = np.abs(adjacency.toarray() if sparse.issparse(adjacency) else adjacency)
-    weights = (weights + weights.T) / 2
-    np.fill_diagonal(weights, 0)
-    degrees = weights.sum(axis=1)
-    matrix = np.diag(degrees) - weights
-    if normalized:
-        root = np.sqrt(np.where(degrees > 0, degrees, 1))
-        matrix /= np.outer(root, root)
-    return matrix
-
-
-def laplacian_spectrum(
-    adjacency: Any, *, normalized: bool = True
-) -> tuple[np.ndarray, np.ndarray]:
-    """The Laplacian's eigenvalues, ascending, and its eigenvectors as columns."""
-    values, vectors = np.linalg.eigh(laplacian(adjacency, normalized=normalized))
+    weights = abs(
+        adjacency if isinstance(adjacency, np.ndarray) else adjacency.toarray()
+    )
+    laplacian = csgraph.laplacian((weights + weights.T) / 2, normed=True)
+    values, vectors = np.linalg.eigh(laplacian)
     return np.maximum(values, 0), vectors

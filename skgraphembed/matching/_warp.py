@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import gammaln
 
+from ..graph import center_clouds
 from ._engine import Registration
 
 _FAR_OFF = 4  # Radii beyond which a point is a stray, and no part of its cloud's shape.
@@ -34,7 +35,8 @@ def center_and_radius(points: np.ndarray) -> tuple[np.ndarray, float]:
     distances = np.linalg.norm(points - np.median(points, axis=0), axis=1)
     typical = np.median(distances)
     core = points[distances <= _FAR_OFF * typical] if typical else points
-    return core.mean(axis=0), float(np.sqrt(core.var(axis=0).sum())) or 1.0
+    _, (center,), (radius,) = center_clouds(core)
+    return center, float(radius) or 1.0
 
 
 class Clouds:

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr, xlogy
+from scipy.special import entr, logit, xlogy
 
 from ..graph import laplacian_spectrum
 from ._encoding import NODES, Encoder
-from ._likelihood import Model, Prior, estimate, log_likelihood, logit, sum_pairs
+from ._likelihood import Model, Prior, estimate, log_likelihood, sum_pairs
 from ._sufficient_statistics import Statistics
 
 ENTROPIES = "exact", "quadratic", "degree"

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from ..graph import Graph, Packed, Schema, node_ids, pack
-from ..matching._engine import DataLayout, lay_out_data
+from ..graph import Graph, Packed, Schema, center_clouds, node_ids, pack
+from ..matching._engine import DataLayout, Registration, lay_out_data
 from ._attributes import Columns
 
 # The columns of `EncodedGraphs.totals` and `Statistics.totals`.
@@ -200,15 +200,9 @@ def _normalize(
 
     Only what `registration` is free to change is taken out.
     """
-    sizes = np.diff(packed.offsets)
-    positions, graph = packed.positions, packed.graph_of_node
-    centers, radii = np.zeros((len(sizes), positions.shape[1])), np.ones(len(sizes))
+    positions, centers, radii = center_clouds(packed.positions, packed.offsets)
     if registration == "none":
-        return positions, centers, radii
-    np.add.at(centers, graph, positions / sizes[graph, None])
-    positions = positions - centers[graph]
-    if registration != "translation":
-        squares = (positions**2).mean(axis=1) / sizes[graph]
-        radii = np.sqrt(np.bincount(graph, squares, minlength=len(sizes)))
-        radii[radii <= 1e-12 * np.abs(centers).max(axis=1)] = 1
-    return positions / radii[graph, None], centers, radii
+        return packed.positions, np.zeros_like(centers), np.ones_like(radii)
+    scaled = Registration(registration).scales & (radii > 0)
+    radii = np.where(scaled, radii / np.sqrt(positions.shape[1]), 1)
+    return positions / radii[packed.graph_of_node, None], centers, radii

@@ -8,6 +8,7 @@ are joined with ``edge_probability[a, b]``, and any other pair at the clutter's 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
 from ._attributes import Spread, agreement, prior_strength
 from ._encoding import CONSTANT, EDGES, GRAPHS, LOOPS, NODES, PAIRS, Encoder
@@ -56,11 +57,6 @@ class Model(NamedTuple):
     edge_gain: np.ndarray  # (n_models, m, m, edge width)
     means: np.ndarray  # (n_models, m, d) of the registered coordinates
     variances: np.ndarray  # (n_models, m)
-
-
-def logit(probability: np.ndarray) -> np.ndarray:
-    """The log odds; unlike scipy's, it uses NumPy's vectorised logarithm."""
-    return np.log(probability / (1 - probability))
 
 
 def _rates(statistics: Statistics) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from ..graph import Graph, label_table, unpack, with_parts
+from ..graph import Graph, adjacency_matrix, label_table, unpack, with_parts
 from ._encoding import Encoder
 from ._likelihood import Prior, edge_probabilities, node_gaussians
 from ._sufficient_statistics import Statistics
@@ -82,13 +82,10 @@ def node_names(encoder: Encoder, m: int) -> list[Hashable]:
 
 
 def _is_connected(adjacency: np.ndarray) -> bool:
-    """Whether there are nodes, and all in one piece; scipy's overhead is too high."""
-    linked = adjacency | adjacency.T
-    reached = frontier = np.arange(len(linked)) == 0
-    while frontier.any():
-        frontier = linked[frontier].any(axis=0) & ~reached
-        reached = reached | frontier
-    return bool(len(reached) and reached.all())
+    """Whether there are nodes, and all in one piece."""
+    # Of a symmetric matrix, strong components are the cheaper kind to ask for.
+    linked = adjacency_matrix(adjacency | adjacency.T)
+    return connected_components(linked, connection="strong", return_labels=False) == 1
 
 
 def _gibbs(

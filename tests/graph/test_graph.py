@@ -2,14 +2,20 @@ import dataclasses
 import pickle
 
 import joblib
+import networkx as nx
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from skgraphembed import Graph, as_graphs
-from skgraphembed.graph import laplacian, laplacian_spectrum, pack, read_graphs, unpack
+from skgraphembed.graph import (
+    center_clouds,
+    laplacian_spectrum,
+    pack,
+    read_graphs,
+    unpack,
+)
 from tests.strategies import contents
 
 PATH = np.array([[0, 2, 0], [2, 0, 3], [0, 3, 0]])
@@ -167,11 +173,18 @@ def test_packing_is_the_block_diagonal_and_unpacking_undoes_it():
     assert list(map(contents, again)) == list(map(contents, graphs))
 
 
-@pytest.mark.parametrize("normalized", [False, True])
-def test_the_laplacian_uses_absolute_weights(normalized):
-    weights = np.pad(PATH * np.outer([1, -1, 1], [1, -1, 1]), (0, 1))
-    expected = csgraph.laplacian(np.abs(weights).astype(float), normed=normalized)
-    adjacency = Graph(weights + np.eye(4)).adjacency
-    assert_allclose(laplacian(adjacency, normalized=normalized), expected)
-    values, vectors = laplacian_spectrum(adjacency, normalized=normalized)
+def test_the_spectrum_ignores_signs_direction_and_loops():
+    arcs = np.array([[5, -2, 0, 0], [0, 0, 6, 0], [0, 0, 0, 0], [0, 0, 0, 0]])
+    path = nx.Graph([(0, 1, {"weight": 1}), (1, 2, {"weight": 3})])
+    expected = np.pad(nx.normalized_laplacian_matrix(path).toarray(), (0, 1))
+    values, vectors = laplacian_spectrum(Graph(arcs).adjacency)
     assert_allclose(vectors * values @ vectors.T, expected, atol=1e-12)
+    assert_allclose(values, [0, 0, 1, 2], atol=1e-12)
+
+
+def test_clouds_are_centred_one_by_one():
+    points = np.array([[0.0, 0], [6, 8], [1e9, 1], [1e9, 1 + 1e-7]])
+    centered, centroids, radii = center_clouds(points, np.array([0, 2, 2, 4]))
+    assert_allclose(centered[:2], [[-3, -4], [3, 4]])
+    assert_allclose(centroids, [[3, 4], [0, 0], [1e9, 1]])
+    assert radii.tolist() == [5, 0, 0]
