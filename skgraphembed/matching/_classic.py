@@ -24,6 +24,7 @@ _STEPS_PER_BETA, _SETTLED, _BALANCINGS = 4, 0.5, 30
 _MEASURED_PER_EDGE = 8  # Nats of measurement that count as much as one kept edge.
 _MOST_CHANCE = 0.99  # Of two labels agreeing, so that a constant one stays finite.
 _ERROR_RATES = np.geomspace(0.4, 0.01, 12)  # Relaxation goes from doubt to strictness.
+_TIE_GRID = 2**12  # Sums on it are exact, so that rounding cannot break their ties.
 _FAINT_LINK = 1e-3  # Between all nodes, so that each component has part of the vector.
 _ENTRY_SPREAD = 0.08  # The squared gap of eigenvector entries that costs one edit.
 _MEASURED_PER_EDIT = 4  # Nats of measurement that cost as much.
@@ -121,13 +122,14 @@ def relaxation(pair: NoisyCopy, odds: np.ndarray) -> np.ndarray:
     padded = np.sum([np.maximum.outer(d.sum(1), m.sum(1)) for d, m in sides], axis=0)
     neighbors = [[np.flatnonzero(row) for row in d] for d, _ in sides]
     labels, posterior = _rounded(odds).argmax(axis=1), odds.copy()
-    for severity in np.log((1 - _ERROR_RATES) / _ERROR_RATES):
+    for severity in -logit(_ERROR_RATES):
         for node in range(pair.n):
             consistent = sum(
                 m[:, np.unique(labels[near[node]])].sum(axis=1)
                 for (_, m), near in zip(sides, neighbors, strict=True)
             )
-            posterior[node] = odds[node] - severity * (padded[node] - consistent)
+            errors = severity * (padded[node] - consistent)
+            posterior[node] = np.round((odds[node] - errors) * _TIE_GRID) / _TIE_GRID
             labels[node] = posterior[node].argmax()
         labels = _rounded(posterior).argmax(axis=1)
     return posterior

@@ -373,7 +373,9 @@ def _correlation(matched: np.ndarray, most: float) -> np.ndarray:
 
 def _is_monotone(weights: np.ndarray, lengths: np.ndarray, sides: tuple) -> bool:
     """Tell whether each side's weights only repeat its lengths, rising or falling."""
-    steps = [np.diff(weights[side][lengths[side].argsort()]) for side in sides]
+    steps = [
+        np.diff(weights[side][lengths[side].argsort(kind="stable")]) for side in sides
+    ]
     varies = (weights != weights[:1]).any()
     return bool(varies and all(abs(s.sum()) >= _MONOTONE * abs(s).sum() for s in steps))
 

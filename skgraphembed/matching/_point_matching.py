@@ -278,8 +278,10 @@ def _best(candidates: list[Candidate], count: int) -> list[Candidate]:
 
 def _epipolar_residuals(joint: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return distances from the hyperplanes, through 4 of the points, that fit best."""
-    samples = joint[rng.random((_EPIPOLAR_DRAWS, len(joint))).argpartition(4)[:, :4]]
+    samples = joint[rng.random((_EPIPOLAR_DRAWS, len(joint))).argsort()[:, :4]]
     edges = samples[:, 1:] - samples[:, :1]
     normals = np.linalg.qr(edges.swapaxes(1, 2), mode="complete")[0][:, :, -1]
     distances = np.abs(normals @ joint.T - (normals * samples[:, 0]).sum(1)[:, None])
-    return distances[np.median(distances, axis=1).argsort()[:_EPIPOLAR_HALVES]]
+    return distances[
+        np.median(distances, axis=1).argsort(kind="stable")[:_EPIPOLAR_HALVES]
+    ]

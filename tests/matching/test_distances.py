@@ -62,6 +62,17 @@ def test_registration_says_which_moves_are_free():
     assert pairwise_distances(graphs, registration="translation")[0, 1] > 5
 
 
+def test_a_shift_is_not_charged_for_a_turn_that_it_does_not_make():
+    points = np.array([[-1.0, 0], [1, 0]])
+    angle = 0.3
+    turned = points @ [[np.cos(angle), np.sin(angle)], [0, 0]]
+    graphs = [Graph(positions=points), Graph(positions=turned + 5)]
+    # Moving a node by half the radius costs 1.
+    expected = np.square((turned - points) / 0.5).sum()
+    distance = pairwise_distances(graphs, registration="translation")[0, 1]
+    assert distance == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("positions", [False, True])
 def test_graphs_of_a_class_are_nearer_whatever_the_batch(positions):
     X, y = make_graph_classes(

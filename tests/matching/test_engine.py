@@ -169,7 +169,7 @@ def test_results_do_not_depend_on_the_batch(budget, d):
         np.testing.assert_allclose(part, np.concatenate(parts), atol=1e-9)
 
 
-@pytest.mark.parametrize("kind", ["similarity", "affine"])
+@pytest.mark.parametrize("kind", ["translation", "similarity", "affine"])
 def test_the_transform_maximises_the_penalised_score(kind):
     problem, same = Problem(6, 6, 3, d=2), np.arange(6)
     problem.x += problem.means @ [[1, 1], [-1, 1]]

@@ -30,7 +30,9 @@ def test_with_all_classes_it_is_nearest_neighbours_in_the_embedding():
 )
 def test_the_likeliest_classes_are_searched_and_widened(n_candidates, k, n_searched):
     model = fitted(n_candidates=n_candidates)
-    rankings = np.argsort(-model.embedder_.predict_proba(QUERIES), axis=1)
+    rankings = np.argsort(
+        -model.embedder_.predict_proba(QUERIES), axis=1, kind="stable"
+    )
     embedded = model.embedder_.transform(QUERIES)
     found = model.kneighbors(QUERIES, k, return_distance=False)
     for query, ranking, indices in zip(embedded, rankings, found, strict=True):

@@ -188,6 +188,12 @@ def _fit_registration(
                 x_sum += precision[a] * points[i, p]
                 y_sum += precision[a] * means[a, p]
         x_mean[p], y_mean[p] = x_sum / weight, y_sum / weight
+    if kind == _TRANSLATION:
+        for p in range(d):
+            for q in range(d):
+                transform[p, q] = 1.0 if p == q else 0.0
+            transform[p, d] = x_mean[p] - y_mean[p]
+        return 0.0
     size = d * stiffness
     for p in range(d):
         for q in range(d):
@@ -230,9 +236,7 @@ def _fit_registration(
 
     for p in range(d):
         for q in range(d):
-            if kind == _TRANSLATION:
-                transform[p, q] = 1.0 if p == q else 0.0
-            elif kind == _SIMILARITY:
+            if kind == _SIMILARITY:
                 transform[p, q] = rotation[p, q] * (trace + d * stiffness) / size
             else:
                 transform[p, q] = cross[p, q] + stiffness * rotation[p, q]

@@ -146,7 +146,7 @@ def _local_guesses(problems: Problems, problem: int, n_anchors: int) -> Maps:
     for index, frame in enumerate(ours_lifted):
         gaps = (frame @ lifted.reshape(d + 1, -1)).reshape(-1, *lifted.shape[1:])
         misfit = np.minimum(gaps.min(axis=1) + squares[index], _TOLERANCE)
-        best = misfit.sum(axis=0).argsort()[:_GUESSES_EACH]
+        best = misfit.sum(axis=0).argsort(kind="stable")[:_GUESSES_EACH]
         near = y_near[best // len(bases)]
         nearest = np.take_along_axis(near, gaps[:, :, best].argmin(axis=1).T + 1, 1)
         nearest[misfit[:, best].T >= _TOLERANCE] = m
