@@ -160,7 +160,12 @@ def seriation(pair: NoisyCopy, odds: np.ndarray) -> np.ndarray:
     A substitution costs the difference of the eigenvector entries, and more if only
     one of the two walks came along an edge. The cheapest edit path gives the pairs.
     """
-    (rows, x, x_edge), (columns, y, y_edge) = map(_seriate, _adjacencies(pair))
+    data, model = _adjacencies(pair)
+    columns, y, y_edge = _seriate(model)
+    # Where the eigenvector ties, the data's walk follows its likeliest partners'.
+    order = _rounded(odds[:, columns]).argmax(axis=1).argsort()
+    rows, x, x_edge = _seriate(data[np.ix_(order, order)])
+    rows = order[rows]
     # What a substitution saves over a deletion and an insertion.
     saving = 2 - np.square(x[:, None] - y) / _ENTRY_SPREAD - (x_edge[:, None] != y_edge)
     odds = odds[np.ix_(rows, columns)]

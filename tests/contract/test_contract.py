@@ -3,6 +3,7 @@
 import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import joblib
 import numpy as np
@@ -22,6 +23,7 @@ from sklearn.utils import estimator_checks
 from threadpoolctl import threadpool_limits
 
 from skgraphembed import Graph, SubmersionEmbedder, as_graphs
+from skgraphembed._utils import _parallel, chunk_slices
 from tests.contract.registry import (
     ESTIMATORS,
     METHODS,
@@ -109,12 +111,24 @@ def test_a_result_does_not_depend_on_its_batch(name):
 
 
 @having("n_jobs")
-def test_workers_and_progress_bars_change_nothing(name, capsys):
+def test_workers_and_progress_bars_change_nothing(name, capsys, monkeypatch):
     X, y = samples(name)
-    expected = outputs(fitted(name), X)
+    in_one_chunk = outputs(fitted(name), X)
+    # These few samples would make one chunk, which needs no workers.
+    monkeypatch.setattr(
+        _parallel, "chunk_slices", lambda n, size: chunk_slices(n, min(size, 8))
+    )
+    monkeypatch.setattr(_parallel, "Parallel", pools := Mock(wraps=_parallel.Parallel))
+    expected = outputs(make(name).fit(X, y), X)
+    assert_same(expected, in_one_chunk, 1e-9)
     assert capsys.readouterr().err == ""
-    assert_same(outputs(make(name, n_jobs=2, verbose=1).fit(X, y), X), expected)
+    assert not pools.called
+
+    model = make(name, n_jobs=2, verbose=1).fit(X, y)
+    pools.reset_mock()
+    assert_same(outputs(model, X), expected)
     assert "%|" in capsys.readouterr().err
+    assert {call.kwargs["n_jobs"] for call in pools.call_args_list} == {2}
 
 
 @every

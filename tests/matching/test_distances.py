@@ -1,9 +1,12 @@
+from unittest.mock import Mock
+
 import networkx as nx
 import numpy as np
 import pytest
 from hypothesis import given
 
 from skgraphembed import Graph
+from skgraphembed._utils import _parallel
 from skgraphembed.datasets import make_graph_classes
 from skgraphembed.matching import median_graph, pairwise_distances
 from tests.matching.pairs import awkward_pairs, rewired, shuffled
@@ -102,3 +105,10 @@ def test_the_median_is_the_graph_that_the_others_stray_from():
 def test_a_graph_past_the_limit_is_named():
     with pytest.raises(ValueError, match=r"Y\[1\] has 5 nodes"):
         pairwise_distances([np.eye(2)], [np.eye(2), np.eye(5)], max_nodes=4)
+
+
+def test_workers_change_no_distance(monkeypatch):
+    monkeypatch.setattr(_parallel, "Parallel", pools := Mock(wraps=_parallel.Parallel))
+    X = [nx.gnp_random_graph(9, 0.4, seed) for seed in range(5)]
+    assert np.array_equal(pairwise_distances(X, n_jobs=2), pairwise_distances(X))
+    assert pools.call_count == 1

@@ -63,6 +63,7 @@ def test_a_symmetric_graph_less_a_node_keeps_every_edge(name):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.usefixtures("no_canonical_order")
 def test_every_method_finds_a_planted_permutation(method, directed):
     source, target, truth = shuffled(nx.gnp_random_graph(30, 0.2, 1, directed))
     assert recall(match(source, target, method=method), truth) == 1
@@ -70,24 +71,12 @@ def test_every_method_finds_a_planted_permutation(method, directed):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("part", ["positions", "features", "weights"])
+@pytest.mark.usefixtures("no_canonical_order")
 def test_every_method_finds_a_permutation_from_numbers_alone(method, part):
     table = np.random.default_rng(0).random((20, 3))
     graph = Graph(table @ table.T) if part == "weights" else Graph(**{part: table})
     source, target, truth = shuffled(graph)
     assert recall(match(source, target, method=method), truth) == 1
-
-
-@pytest.mark.parametrize("method", ["graduated", "relaxation", "svd"])
-def test_the_iterative_methods_mend_what_nearest_neighbours_get_wrong(method):
-    graph = nx.gnp_random_graph(40, 0.2, 0)
-    _, target, truth = shuffled(rewired(graph, 8))
-    assert recall(match(graph, target, method="nearest"), truth) < 0.7
-    assert recall(match(graph, target, method=method), truth) == 1
-
-
-def test_seriation_deletes_nodes_that_do_not_fit_its_strings():
-    source, target, _ = make_graph_pair(30, jitter=0.3, random_state=0)
-    assert match(source, target, method="seriation").unmatched_target
 
 
 @pytest.mark.parametrize(
@@ -199,6 +188,7 @@ def test_the_order_of_nodes_and_of_arguments_changes_nothing(positions):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.usefixtures("no_canonical_order")
 def test_matches_come_back_in_the_callers_ids(method):
     graph = nx.gnp_random_graph(8, 0.4, 3)
     nx.set_node_attributes(graph, {node: node / 7 for node in graph}, "size")

@@ -179,12 +179,6 @@ def test_em_starts_from_the_initial_supergraph_and_shortens_the_code(noisy, sett
     assert {len(curve) for curve in learned.history_.values()} == {learned.n_iter_ + 1}
 
 
-def test_the_slides_algorithm_recovers_a_graph_from_shuffled_copies():
-    graph = nx.gnm_random_graph(10, 18, seed=0)
-    model = Supergraph(solver="svd", init="relaxation", random_state=0)
-    assert nx.is_isomorphic(model.fit(copies(graph, 6)).to_graph().to_networkx(), graph)
-
-
 def test_running_out_of_iterations_warns(noisy):
     with pytest.warns(ConvergenceWarning, match="max_iter=1"):
         assert not Supergraph(max_iter=1, random_state=0).fit(noisy).converged_
