@@ -18,9 +18,6 @@ _REGION_SIZE = 0.6  # Below this share of the points, a region's scale is too fa
 _MIRROR_CHARGE = 2.0  # Nats, so that a symmetric figure is not flipped by chance.
 _STIFFNESS = 0.1  # Of the transform, in units of one point's precision.
 _PRIOR_COUNTS = np.array([4, 0.5, 0.5])  # Of pairs, and of each side's unmatched nodes.
-# A map stands for all those a few swaps away, which under heavy noise are many. Its
-# pairs' confidences count them, though not independently, and up to ten each.
-_NEIGHBOR_CREDIT, _LEAST_CONFIDENCE = 0.7, 0.1
 _N_KEPT, _MOST_KEPT_CELLS = 5, 250_000  # Rival maps, unless each is too dear to refine.
 # Steps of refitting the warp and the map: at first, from restarts, and from halves.
 _FIRST_STEPS, _RESTART_STEPS, _HALF_STEPS, _LAST_STEPS = 3, 5, 4, 4
@@ -51,11 +48,11 @@ class Restart(NamedTuple):
 
 
 _FIRST_LOOK = Restart("affine", 1.0, -1.0, 0, 3, 2, 4, 1)
-_LARGE_CLOUD, _LARGE_ANCHORS = 200, 12  # Anchors are cheap beside a large polish.
 _WHOLE_CLOUD = Restart("similarity", 2.5, 3.0, 24, 0, 6, 6, 1)
 RESTARTS = {
-    "close fit": Restart("affine", 1.0, -1.0, 24, 8, 2, 4, 1),  # for clutter
-    "loose fit": Restart("affine", 1.0, 2.0, 24, 8, 2, 4, 2),  # for strong warps
+    "loose fit": Restart(
+        "affine", 1.0, 2.0, 24, 8, 2, 4, 2
+    ),  # for warps, and partial overlap
     "whole cloud": _WHOLE_CLOUD,  # under heavy noise, only its outline shows the turn
 }
 
@@ -100,10 +97,8 @@ class _PointMatcher:
 
     def solve(self) -> tuple[engine.Alignments, float]:
         """Return the best map and its evidence, searching harder while in doubt."""
-        pair, first = self.pair, _FIRST_LOOK
-        if pair.n >= _LARGE_CLOUD:
-            first = first._replace(n_anchors=_LARGE_ANCHORS)
-        best = self._refine(self._start(first, 1, True), [1] * _FIRST_STEPS)
+        pair = self.pair
+        best = self._refine(self._start(_FIRST_LOOK, 1, True), [1] * _FIRST_STEPS)
         if self._evidence(best) < _CONVINCING:
             starts = [
                 m for way in RESTARTS.values() for m in self._start(way, self.n_kept)
@@ -200,11 +195,8 @@ class _PointMatcher:
         """Return the best map under the warp that this one gives."""
         if (key := node_map.tobytes()) not in self._steps:
             problem, odds, charge = self._pose(node_map)
-            found = engine.align(problem, _STEP, [node_map], temperature=1.0)
-            confidence = found.confidence[found.node_map >= 0].clip(_LEAST_CONFIDENCE)
-            score = (
-                found.score[0] - charge - _NEIGHBOR_CREDIT * np.log(confidence).sum()
-            )
+            found = engine.align(problem, _STEP, [node_map])
+            score = found.score[0] - charge
             if self.unmatched_cost is None:  # The matched share is integrated out.
                 counts = self._counts(found.node_map)
                 score += gammaln(counts + _PRIOR_COUNTS).sum() - counts[0] * odds

@@ -1,6 +1,5 @@
 """From labelled node vectors to a model: whiten, start from discriminants, minimise."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,9 +17,6 @@ from ._whitening import Frame, fit_frame, is_wide, ordered_axes, orthonormal, sh
 _N_COMPONENTS, _MOST_COMPONENTS = 20, 128  # The paper's; past the second, cost tells.
 _MAX_ITER = 30  # Held-out accuracy has levelled off by then.
 _PENALTY_UNIT = 200  # Puts the best `a` near 0.01 for tables of any shape.
-# Among so many classes, with so high a mean loss, true posteriors start near zero.
-_WARM_UP_CLASSES, _WARM_UP_LOSS = 16, 0.5
-_FIRMNESS = 3  # How many times firmer than a start the maps learned so far are held.
 # Doubt begins halfway from a typical node's density to the floor, but some temperatures
 # below that of all but the rarest nodes of a sample.
 _RARE_NODES, _DOUBT_MARGIN, _SAMPLED_NODES = 0.02, 2, 256
@@ -76,7 +72,13 @@ def train(
             vectors, labels, weights, prior, settings.temperature, threaded_map
         )
         penalty = _penalty(start, frame.whitening.shape[1], n_samples, settings)
-        solution = _minimize(objective, penalty, start, settings)
+        solve = levenberg_marquardt if settings.solver == "lm" else lbfgs
+        bar = iter(progress(range(settings.max_iter), settings.verbose, "Training"))
+        tick = partial(next, bar, None)
+        tick()
+        solution = solve(
+            objective, penalty, start, settings.max_iter, settings.tol, tick
+        )
         model = _assemble(objective, solution.maps, frame, prior, settings)
         return _with_background(model, nodes), solution
 
@@ -126,25 +128,6 @@ def _penalty(
     freedom = min(width / len(start) * shrinkage(n_samples), 1)
     unit = _PENALTY_UNIT * freedom * settings.bandwidth**2
     return Penalty(settings.a * unit, anchor, l1=False)
-
-
-def _minimize(
-    objective: Objective, penalty: Penalty, start: np.ndarray, settings: Settings
-) -> Solution:
-    """Run the solver, after a warm-up if the squared loss has little to pull on."""
-
-    def run(solve: Callable[..., Solution], loss: Any, label: str) -> Solution:
-        bar = iter(progress(range(settings.max_iter), settings.verbose, label))
-        tick = partial(next, bar, None)
-        tick()
-        return solve(loss, penalty, start, settings.max_iter, settings.tol, tick)
-
-    # At a posterior of zero the squared loss is flat, and the log loss pulls hardest.
-    many = len(np.unique(objective.labels)) >= _WARM_UP_CLASSES
-    if many and objective(start)[0] > _WARM_UP_LOSS * objective.weights.sum():
-        start = run(lbfgs, partial(objective, log=True), "Warming up").maps
-    solver = levenberg_marquardt if settings.solver == "lm" else lbfgs
-    return run(solver, objective, "Training")
 
 
 def _assemble(
@@ -202,7 +185,7 @@ def resume(
     mass, sizes = np.bincount(nodes.labels, nodes.weights), np.bincount(nodes.labels)
     if settings.penalty == "init":
         forgetting = mass.sum() / len(np.unique(nodes.graphs))
-        settings = settings._replace(a=settings.a * _FIRMNESS * forgetting)
+        settings = settings._replace(a=settings.a * forgetting)
     # At their own weights, the remembered nodes would drown out the new ones.
     even = nodes._replace(weights=mass[nodes.labels] / sizes[nodes.labels])
     return train(even, class_weights, settings, previous)

@@ -87,11 +87,8 @@ class Objective:
         odds = np.exp(np.maximum(scores - scores.max(axis=0), _LEAST_LOG_ODDS))
         return odds / odds.sum(axis=0)
 
-    def __call__(self, maps: np.ndarray, log: bool = False) -> tuple[float, np.ndarray]:
-        """Return the loss and its gradient, through both the queries and the bins.
-
-        With `log`, a node's loss is minus the logarithm of its true class's posterior.
-        """
+    def __call__(self, maps: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the loss and its gradient, through both the queries and the bins."""
         binned = self.bin(maps)
         tables = np.log(binned.densities)
         size = int(np.clip(CHUNK_POSITIONS // binned.origins.size, *_CHUNK_NODES))
@@ -99,7 +96,7 @@ class Objective:
         # Blocks are fixed and summed in order, so the threads cannot change the result.
         n_blocks = min(max(len(chunks) // _LEAST_BLOCK_CHUNKS, 1), _MOST_BLOCKS)
         blocks = [chunks[first::n_blocks] for first in range(n_blocks)]
-        parts = self.map(partial(self._query, binned, tables, log), blocks)
+        parts = self.map(partial(self._query, binned, tables), blocks)
         loss, gradient, by_table = (reduce(iadd, x) for x in zip(*parts, strict=True))
         by_bin = smooth(by_table / binned.densities)
 
@@ -111,7 +108,7 @@ class Objective:
         return loss, gradient * STEPS_PER_BANDWIDTH
 
     def _query(
-        self, binned: Binned, tables: np.ndarray, log: bool, chunks: list[slice]
+        self, binned: Binned, tables: np.ndarray, chunks: list[slice]
     ) -> tuple[float, np.ndarray, np.ndarray]:
         """Return some nodes' loss, and its gradients by the maps and by the tables."""
         maps, origins = binned.maps, binned.origins
@@ -121,7 +118,7 @@ class Objective:
             vectors = self.vectors[rows]
             positions = project(maps, vectors)
             posterior = self.posterior(interpolate(positions, origins, tables))
-            part, pulls = self._loss_and_pulls(rows, posterior, log)
+            part, pulls = self._loss_and_pulls(rows, posterior)
             nodes = np.flatnonzero(pulls.any(axis=0))
             if len(nodes) < pulls.shape[1]:
                 pulls, vectors = pulls.take(nodes, axis=1), vectors[nodes]
@@ -131,18 +128,16 @@ class Objective:
         return loss, gradient, by_table
 
     def _loss_and_pulls(
-        self, rows: slice, posterior: np.ndarray, log: bool
+        self, rows: slice, posterior: np.ndarray
     ) -> tuple[float, np.ndarray]:
         """Return a chunk's loss, and its gradient by the class log densities."""
         true = self.labels[rows], np.arange(posterior.shape[1])
         right, pulls = posterior[true], posterior
         pulls[true] -= 1
-        if not log:
-            pulls *= 2 * right * (1 - right)
+        pulls *= 2 * right * (1 - right)
         pulls *= np.abs(pulls) > _NEGLIGIBLE / len(pulls)
         pulls *= self.weights[rows] / self.temperature
-        losses = -np.log(right) if log else (1 - right) ** 2
-        return float(self.weights[rows] @ losses), pulls
+        return float(self.weights[rows] @ (1 - right) ** 2), pulls
 
     def _pull_back_own(
         self,

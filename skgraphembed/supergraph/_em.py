@@ -19,11 +19,6 @@ _N_FOLDS = 12  # Graphs are left out in so many groups, each of which costs a mo
 _MODEL_CELLS = 4_000_000  # The most numbers in the edge tables built at one time.
 _LARGEST_MODEL = 4  # In mean graphs. A larger supergraph is only memorising its graphs.
 _PRUNING_ROUNDS = 3  # A round moves each node once; later iterations take what is left.
-_MANY_GRAPHS = (
-    12  # Among so many a new node is pruned, unless it attracts others first.
-)
-# Whether each phase anneals. The first is one iteration; the others run to a stall.
-_PHASES = False, True, False
 _TEMPERATURES = np.linspace(1.5, 0.7, 20)  # Around 1, where maps are posterior samples.
 _SWEEPS_PER_PRUNING = 4  # Noise makes new nodes, which must not pile up.
 _NOISE_ROWS = 512  # Nodes share rows of noise, which is cheaper than a table for each.
@@ -47,7 +42,7 @@ class Plan(NamedTuple):
     relax: bool  # whether it is that of Han, Wilson and Hancock
     pool_size: int  # the graphs that are matched pair by pair
     vote: bool  # whether their maps are made cycle-consistent
-    anneal_pool: bool  # whether the pool needs annealing before others can join it
+    refine_pool: bool  # whether the pool needs EM before others can join it
     reassign_rounds: int  # in which graphs may change components
     # The number of components.
     numbers: tuple[int, ...]  # to choose among
@@ -70,28 +65,25 @@ def run_em(state: "State", verbose: int = 0) -> tuple["State", Learned]:
     """Realign, re-estimate and prune while the description shortens."""
     plan, history = state.plan, [state.measure()]
     least_saving = plan.tol * max(state.data.sizes.mean(), 1)
-    phases = list(_PHASES) if plan.anneal and not plan.svd else [False]
+    saving = np.inf
     for _ in progress(range(plan.max_iter), verbose, "EM"):
         trial = state.copy()
         if plan.svd:
             realign_by_svd(trial)
         else:
-            if phases[0]:
+            if plan.anneal:
                 anneal(trial)
             realign(trial, plan.budget)
-            if state.statistics.n_graphs.max() >= _MANY_GRAPHS:
-                realign(trial, POLISH)
         prune(trial)
         description = trial.measure()
         saving = state.total_length(history[-1]) - trial.total_length(description)
-        if saving > 0:
+        if saving > 0:  # Otherwise the iteration is undone.
             state = trial
         history.append(description if saving > 0 else history[-1])
-        if saving <= least_saving or len(phases) == 3:
-            phases.pop(0)
-        if not phases:
+        if saving <= least_saving:
             break
-    return state, Learned(state.statistics, state.prior, np.array(history), not phases)
+    converged = bool(saving <= least_saving)
+    return state, Learned(state.statistics, state.prior, np.array(history), converged)
 
 
 def realign(state: "State", budget: Budget, noise: Noise | None = None) -> None:

@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 
 from .._utils import group_of_row, make_offsets
 from ._alignment import all_pairs
-from ._em import State, anneal, realign, run_em
+from ._em import State, realign, run_em
 from ._han_wilson_hancock import relaxation_map
 from ._model_selection import MOST_COMPONENTS, choose_components, held_out_weights
 
@@ -15,9 +15,6 @@ _VOTING_ROUNDS = _KMEANS_ROUNDS = 5  # Both settle in a few.
 _FAILED_PAIRS = 0.25  # How badly this share of the pairs match tells nothing.
 _SPARE_POOLS = 3  # Tried, of larger graphs, while a pool shows next to no structure,
 _WEAK_STRUCTURE = 0.3  # which is this many nats a node.
-_OWN_ADVANTAGE = (
-    0.15  # Nats a node by which annealed graphs have adapted to each other.
-)
 _UNDIVIDED_GRAPHS = (
     6  # So many graphs in one supergraph show that a class has one mode.
 )
@@ -36,8 +33,6 @@ def initialize(state: State, graphs: np.ndarray) -> State:
     state = _learn_from_pool(state, graphs)
     state.absorb(graphs[state.component[graphs] < 0])
     for _ in range(plan.reassign_rounds if state.n_components > 1 else 0):
-        if plan.anneal_pool:
-            anneal(state)
         realign(state, plan.budget)
         if not _reassign(state):
             break
@@ -79,7 +74,7 @@ def _learn_from_pool(blank: State, graphs: np.ndarray) -> State:
     plan, size = blank.plan, blank.plan.pool_size
     state = merged(graphs[:size])
     clusters = plan.reassign_rounds and state.n_components > 1
-    if not plan.anneal_pool or plan.svd:
+    if not plan.refine_pool or plan.svd:
         return state
     if len(graphs) > size or clusters:
         state = run_em(state)[0]
@@ -99,8 +94,7 @@ def _reassign(state: State) -> bool:
     """Move each graph to the supergraph that suits it best; say whether any moved."""
     graphs, (own, log_weights) = state.members, held_out_weights(state)
     aligned = state.align(all_pairs(graphs, state.n_components)[~own.ravel()])
-    advantage = _OWN_ADVANTAGE if state.plan.anneal_pool else 0
-    scores = own * (state.held_out[graphs] - advantage * state.data.sizes[graphs])
+    scores = own * state.held_out[graphs]
     scores[~own] = aligned.log_likelihood
     scores += log_weights
     target = scores.argmax(axis=0)

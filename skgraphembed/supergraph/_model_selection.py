@@ -21,19 +21,11 @@ from ._sufficient_statistics import Statistics, tally
 
 MOST_COMPONENTS = 16  # Each costs an alignment of every graph.
 _ANNEALED_NODES = 12  # A search finds the best map of smaller graphs without help.
-# A pool costs the square of its size: it is least for one supergraph, and most where
-# alignments are cheap or the clusters are the result.
-_SINGLE_POOL, _POOL, _CHEAP_POOL, _CLUSTERING_POOL, _POOL_PER_COMPONENT = (
-    24,
-    32,
-    64,
-    96,
-    8,
-)
+# A pool costs the square of its size, so it is large only if clusters are the result.
+_SINGLE_POOL, _POOL, _CLUSTERING_POOL, _POOL_PER_COMPONENT = 24, 32, 96, 8
 _POOLED_NODES, _POOL_DECAY = 40, 0.75  # Larger graphs get smaller pools, by this power.
 _REASSIGN_ROUNDS = 3  # Few graphs move after these.
 _GRAPHS_PER_COMPONENT = 2.4  # With fewer, a graph has no others to be held out from.
-_FEW_COMPONENTS = 3  # Below this, or where fewest win, a second sweep decides a choice.
 # What more components gain by luck, in nats a node: through maps from edges alone; and
 # among clusters, where it grows with the nodes up to a limit.
 _LUCKY_EDGES, _LUCK_PER_NODE, _LUCKY_CLUSTERS = 0.4, 1 / 200, 0.15
@@ -67,9 +59,7 @@ def plan_fit(
     anneal = budget == THOROUGH and size >= _ANNEALED_NODES
     doubtful = anneal and searched
 
-    cheap = budget == POLISH or not (searched or encoder.n_registered)
-    pool = _CLUSTERING_POOL if clustering else _CHEAP_POOL if cheap else _POOL
-    pool = _SINGLE_POOL if wanted == 1 else pool
+    pool = _SINGLE_POOL if wanted == 1 else _CLUSTERING_POOL if clustering else _POOL
     pool = int(pool * min(_POOLED_NODES / max(size, 1), 1) ** _POOL_DECAY)
     if wanted != "auto":
         numbers = [wanted]
@@ -89,7 +79,7 @@ def plan_fit(
         relax=searched and params["init"] == "relaxation",
         pool_size=max(pool, _POOL_PER_COMPONENT * numbers[0]),
         vote=searched and budget == THOROUGH,
-        anneal_pool=doubtful,
+        refine_pool=doubtful,
         reassign_rounds=min(params["max_iter"], _REASSIGN_ROUNDS) if clustering else 0,
         numbers=tuple(numbers),
         prefer_fewest=clustering or doubtful,
@@ -117,7 +107,7 @@ def choose_components(
     states = []
     for number in sorted({min(number, most) for number in plan.numbers}):
         states.append(state := merge(number))
-        for _ in range(2 if plan.prefer_fewest or number < _FEW_COMPONENTS else 1):
+        for _ in range(2 if plan.prefer_fewest else 1):
             realign(state, POLISH)
         own, log_weights = held_out_weights(state)
         fit = state.held_out[state.members] + (log_weights * own).sum(axis=0)

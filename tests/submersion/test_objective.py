@@ -59,15 +59,14 @@ def test_binned_densities_and_loss_are_those_of_an_exact_kde(problem):
     assert objective(maps)[0] == pytest.approx(loss, rel=0.01)
 
 
-@pytest.mark.parametrize("log", [False, True])
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("stretch", [1, 60], ids=["within", "beyond the tables"])
-def test_gradient_equals_finite_differences(problem, log, container, stretch):
+def test_gradient_equals_finite_differences(problem, container, stretch):
     X, arguments, maps = problem
     objective, maps = Objective(container(X), *arguments), maps * stretch
-    gradient = objective(maps, log)[1]
+    gradient = objective(maps)[1]
     for step in 1e-7 * np.random.default_rng(1).standard_normal((4, *maps.shape)):
-        change = objective(maps + step, log)[0] - objective(maps - step, log)[0]
+        change = objective(maps + step)[0] - objective(maps - step)[0]
         assert change / 2 == pytest.approx(np.vdot(gradient, step), rel=1e-3)
 
 
