@@ -18,7 +18,7 @@ from skgraphembed import Graph
 from skgraphembed.datasets import load_tu, make_graph_pair
 from skgraphembed.graph import with_parts
 from skgraphembed.matching import _noisy_copy, _point_matching, _warp, match
-from skgraphembed.matching._engine import _edge_starts
+from skgraphembed.matching._engine import _annealing, _edge_starts
 
 
 def f_measure(source, target, truth):
@@ -164,7 +164,7 @@ BY_EDGES = {
     "Delaunay 150": (100, partial(delaunay, 150)),
     "sparse random": (200, network(nx.gnp_random_graph, 100, 0.06, share=0.18)),
     "dense random": (200, network(nx.gnp_random_graph, 60, 0.4, share=0.13)),
-    "medium random": (200, network(nx.gnp_random_graph, 60, 0.2, share=0.18)),
+    "medium random": (400, network(nx.gnp_random_graph, 40, 0.3, share=0.15)),
     "preferential": (100, network(nx.barabasi_albert_graph, 150, 2)),
     "small world": (100, network(nx.watts_strogatz_graph, 100, 6, 0.2)),
     "correlations": (100, correlations),
@@ -219,7 +219,13 @@ SWITCHES = {
     "the search for a region": (BY_EDGES, _noisy_copy, "_REGION_SIZE", 0),
     "the guide": (BY_EDGES, _edge_starts, "similarity", lambda *_: 0),
     "spectral starts": budget("_EXPLORE", n_angles=0),
-    "annealing dense graphs": (BY_EDGES, _edge_starts, "_DENSE_LINKS", np.inf),
+    "annealing sparse graphs": budget("_EXPLORE", anneal_sparse=False),
+    "annealing from a flat start": (
+        BY_EDGES,
+        _annealing.Annealer,
+        "from_nothing",
+        lambda self: self.problems.blank(self.problems.all[:0]),
+    ),
     "further roots": (BY_EDGES, _edge_starts, "_NODES_PER_ROUND", np.inf),
     "stopping when beams agree": (BY_EDGES, _edge_starts, "_AGREEMENT", 2),
     "annealing the best map again": budget("_IMPROVE", reanneal=False),

@@ -20,17 +20,12 @@ from skgraphembed.submersion import (
 )
 
 
-def accuracy(data, seed, n_batches=0):
+def accuracy(data, seed):
     X, y = data()
     X, new, y, truth = train_test_split(
         X, y, test_size=0.4, stratify=y, random_state=seed
     )
-    model = SubmersionEmbedder()
-    if not n_batches:
-        return model.fit(X, y).score(new, truth)
-    for rows in np.array_split(np.arange(len(y)), n_batches):
-        model.partial_fit(X[rows], y[rows], classes=np.unique(y))
-    return model.score(new, truth)
+    return SubmersionEmbedder().fit(X, y).score(new, truth)
 
 
 def splits(count, data, *arguments, **options):
@@ -88,34 +83,14 @@ TABLES = {
     ),
     "NCI1's subtrees": splits(6, subtrees, "NCI1"),
 }
-BATCHES = {
-    "batches of rows": trials(
-        6, partial(accuracy, n_batches=10), cache(partial(mixed, 40_000, 40, 5))
-    ),
-    "batches of NCI1": trials(
-        6, partial(accuracy, n_batches=10), partial(load, "NCI1")
-    ),
-}
-DATA = NARROW | GRAPHS | TABLES | BATCHES
+DATA = NARROW | GRAPHS | TABLES
 
 
 def n_graphs(nodes):
     return len(np.unique(nodes.graphs))
 
 
-def resume_freely(nodes, class_weights, settings, previous):
-    n_graphs_seen = nodes.weights.sum()
-    weaker = settings._replace(a=settings.a * n_graphs(nodes) / n_graphs_seen)
-    return _fit.resume(nodes, class_weights, weaker, previous)
-
-
 SWITCHES = {
-    "holding maps firmer as nodes are forgotten": (
-        BATCHES,
-        _embedder,
-        "resume",
-        resume_freely,
-    ),
     "the search over max_iter": (
         NARROW,
         _embedder,
@@ -123,8 +98,7 @@ SWITCHES = {
         lambda _, __, settings, **___: settings,
     ),
     "the cooler run in that search": (NARROW, _fit, "_WARM", np.inf),
-    "the run of 8 in that search": (NARROW, _fit, "_SHORT_RUNS", (2,)),
-    "the run of 2 in that search": (NARROW, _fit, "_SHORT_RUNS", (8,)),
+    "the short run in that search": (NARROW, _fit, "_SHORT_RUN", _fit._MAX_ITER),
     "sampling nodes that are alike": (GRAPHS, _inputs, "_NODES_WORTH", 1e6),
     "the effective sample size": (
         GRAPHS,

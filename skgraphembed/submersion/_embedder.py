@@ -40,7 +40,7 @@ from ..graph import (
 )
 from ..matching import Matching
 from ..matching._engine import MAX_NODES
-from ._fit import resolve_settings, resume, train, validate
+from ._fit import resolve_settings, train, validate
 from ._fixed_nodes import FixedNodeFeatures
 from ._inputs import Samples, fit_features, is_table, read_table, training_vectors
 from ._model import TINY, VOTES, Model, Predictor
@@ -541,7 +541,7 @@ class SubmersionEmbedder(
         settings = resolve_settings(self.get_params(False), nodes, len(self.classes_))
         weights = self._class_weights()
         if previous is not None:
-            self._model, solution = resume(nodes, weights, settings, previous)
+            self._model, solution = train(nodes.evened(), weights, settings, previous)
         else:
             if self.max_iter == "auto":
                 may_cool = self.temperature == "auto"

@@ -23,7 +23,7 @@ _RARE_NODES, _DOUBT_MARGIN, _SAMPLED_NODES = 0.02, 2, 256
 # Narrow vectors are validated if there are graphs enough to tell, and fits are cheap.
 _N_FOLDS, _VALIDATED_GRAPHS, _VALIDATED_CELLS = 3, 100, 30_000
 _GOOD_ENOUGH = 0.03  # A Brier score that leaves too little to gain.
-_SHORT_RUNS = 8, 2  # Iterations, a factor of four apart.
+_SHORT_RUN = 2  # Iterations that barely leave the discriminants, for noisy classes.
 _COOL_RUN, _COOLING, _WARM = 12, 3, 2  # Iterations, at a third of a warm temperature.
 
 
@@ -175,22 +175,6 @@ def _with_background(model: Model, nodes: Nodes) -> Model:
     return model._replace(background=float(background))
 
 
-def resume(
-    nodes: Nodes, class_weights: np.ndarray, settings: Settings, previous: Model
-) -> tuple[Model, Solution]:
-    """Train on from `previous`, whose maps are all that is left of forgotten nodes.
-
-    The more has been forgotten, the harder the penalty holds the maps.
-    """
-    mass, sizes = np.bincount(nodes.labels, nodes.weights), np.bincount(nodes.labels)
-    if settings.penalty == "init":
-        forgetting = mass.sum() / len(np.unique(nodes.graphs))
-        settings = settings._replace(a=settings.a * forgetting)
-    # At their own weights, the remembered nodes would drown out the new ones.
-    even = nodes._replace(weights=mass[nodes.labels] / sizes[nodes.labels])
-    return train(even, class_weights, settings, previous)
-
-
 def resolve_settings(params: dict[str, Any], nodes: Nodes, n_classes: int) -> Settings:
     """Fill in "auto" from the number of nodes in each class, and of columns."""
     values = {name: params[name] for name in Settings._fields}
@@ -245,7 +229,7 @@ def validate(
         return total / weights.sum()
 
     best_score, best = brier_score({}), {}
-    candidates: list[dict[str, Any]] = [{"max_iter": n} for n in _SHORT_RUNS]
+    candidates: list[dict[str, Any]] = [{"max_iter": _SHORT_RUN}]
     if may_cool and settings.temperature > _WARM:
         candidates += [
             {"max_iter": _COOL_RUN, "temperature": settings.temperature / _COOLING}

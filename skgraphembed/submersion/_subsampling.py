@@ -37,6 +37,11 @@ class Nodes(NamedTuple):
         """Return some of the nodes."""
         return Nodes(*(field[rows] for field in self))
 
+    def evened(self) -> "Nodes":
+        """Share out each class's weight evenly, or remembered nodes would drown new."""
+        mass, sizes = np.bincount(self.labels, self.weights), np.bincount(self.labels)
+        return self._replace(weights=mass[self.labels] / sizes[self.labels])
+
     def join(self, later: "Nodes") -> "Nodes":
         """Return these nodes followed by those of other graphs."""
         later = later._replace(graphs=later.graphs + self.graphs.max(initial=-1) + 1)

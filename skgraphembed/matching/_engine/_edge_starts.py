@@ -43,6 +43,7 @@ class EdgeBudget(NamedTuple):
     roots_per_round: int  # 0 explores nothing, and only improves the given maps
     n_angles: int  # turns of the spectral layout
     survivors: tuple[int, ...]  # the soft assignments left after each annealing step
+    anneal_sparse: bool  # whether sparse graphs too are annealed from a flat start
     reanneal: bool  # whether the best map is annealed again
     regrow_rounds: int
     regrow_roots: int
@@ -116,7 +117,7 @@ class _EdgeSearch:
                 continue
             spatial = self.descriptors[problem][0].spatial
             if n * problems.m[problem] <= _ANNEALED_CELLS:
-                if dense:
+                if dense or (budget.anneal_sparse and not spatial):
                     found.append(Annealer(problems, problem, self.guide).from_nothing())
                 if spatial:
                     found.append(self._anneal(own, budget.n_angles, budget.survivors))
