@@ -8,7 +8,6 @@ from functools import cache, partial
 
 import networkx as nx
 import numpy as np
-from scipy.cluster import vq
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import train_test_split
 
@@ -164,10 +163,6 @@ def search_quickly(problems, _, given, search=_engine.search_edges):
     return search(problems, _engine.QUICK_EDGES, given)
 
 
-def keep_labels(points, means, *_, **__):
-    raise vq.ClusterError
-
-
 SWITCHES = {
     "spare pools": (RECOVERY, _initialization, "_SPARE_POOLS", 0),
     "annealing": (BARE, _em, "anneal", nothing),
@@ -176,12 +171,6 @@ SWITCHES = {
     "EM on the pool": (BARE, _initialization, "run_em", lambda state: [state]),
     "cycle consistency": (BARE, _initialization, "_VOTING_ROUNDS", 0),
     "the thorough search": (BARE, _engine, "search_edges", search_quickly),
-    "k-means after Ward": (
-        ANY_CLUSTERS,
-        vq,
-        "kmeans2",
-        keep_labels,
-    ),
     "the floor on similarities": (
         ANY_CLUSTERS,
         _initialization,

@@ -23,7 +23,7 @@ _N_KEPT, _MOST_KEPT_CELLS = 5, 250_000  # Rival maps, unless each is too dear to
 _FIRST_STEPS, _RESTART_STEPS, _HALF_STEPS, _LAST_STEPS = 3, 5, 4, 4
 _STEP = engine.Budget(polish_rounds=3)  # The warp is refitted before more would help.
 _REAL_GAIN = 0.5  # Nats by which a round of halving must gain, to earn another.
-_RANDOM_HALVES = 2  # Beside the halves on either side of each axis.
+_AXES, _RANDOM_HALVES = 3, 2  # Halves lie on either side of so many axes, or anywhere.
 # RANSAC on the affine epipolar constraint: the pairs needed, the draws, and the picks.
 _EPIPOLAR_PAIRS, _EPIPOLAR_DRAWS, _EPIPOLAR_HALVES = 10, 100, 2
 # If this share of the edges join near neighbours, of the nearest few, they were drawn
@@ -234,7 +234,7 @@ class _PointMatcher:
         rng, halves = np.random.default_rng(round_), []
         for row, node_map in enumerate(_maps(best)):
             nodes = np.flatnonzero(node_map >= 0)
-            x, y = self.clouds.x[nodes, :3], self.clouds.y[node_map[nodes], :3]
+            x, y = self.clouds.x[nodes, :_AXES], self.clouds.y[node_map[nodes], :_AXES]
             faults = [] if row else [*x.T, *-x.T, *rng.random((_RANDOM_HALVES, len(x)))]
             if x.shape[1] == 2 and len(nodes) >= _EPIPOLAR_PAIRS:
                 faults += [*_epipolar_residuals(np.column_stack([x, y]), rng)]

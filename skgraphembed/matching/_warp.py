@@ -23,9 +23,8 @@ _CUBIC_DIMENSIONS = (
 )
 _AMPLITUDES = 10.0 ** np.arange(-3, 6.5, 0.5)[:, None]  # of the warp, over the noise
 _AXIS_RIDGE = 1e-2  # Of the nearly free fit whose residuals show the noise's axes.
-_DOUBT = (
-    12.0  # The deviance that a warp, or unequal noise, must explain to be believed.
-)
+# Nats for an axis's warp, and unequal noise, which they must explain to be believed.
+_WARP_CHARGE, _UNEQUAL_CHARGE = 3.0, 6.0
 # Student's degrees of freedom: few catch strays, unless noise hides them and adds more.
 _FEWEST_DEGREES, _NOISY_DEGREES = 5, 30
 
@@ -147,10 +146,10 @@ def _regress(
     shrinkage = 1 / (strength + 1 / _AMPLITUDES)
     squares = np.square(residual).sum(axis=0) - shrinkage @ projected**2 + floor
     deviance = k * np.log(squares) + np.log1p(_AMPLITUDES * strength).sum(1)[:, None]
-    deviance[0] -= _DOUBT / 2
+    deviance[0] -= 2 * _WARP_CHARGE
     best = deviance.argmin(axis=0)
     noise, shrinkage = squares[best, range(d)] / k, shrinkage[best].T
-    unequal = k * np.log(noise.mean() / noise).sum() > _DOUBT
+    unequal = k * np.log(noise.mean() / noise).sum() > 2 * _UNEQUAL_CHARGE
 
     warp, leverage = basis @ (shrinkage * projected), basis**2 @ shrinkage
     inflation = 1 + leverage
@@ -162,5 +161,5 @@ def _regress(
     noise[partners] = np.maximum(k * noise[0] - own, floor) / (k - 1)
     if not unequal:
         noise = noise.mean(axis=1, keepdims=True)
-    charge = _DOUBT * (np.count_nonzero(best) / 4 + (0.5 if unequal else 0))
+    charge = _WARP_CHARGE * np.count_nonzero(best) + (_UNEQUAL_CHARGE if unequal else 0)
     return frame, warp, noise * inflation, charge

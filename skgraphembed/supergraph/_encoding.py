@@ -11,7 +11,7 @@ from ..matching._engine import DataLayout, Registration, lay_out_data
 from ._attributes import Columns
 
 # The columns of `EncodedGraphs.totals` and `Statistics.totals`.
-GRAPHS, NODES, PAIRS, EDGES, LOOPS, CONSTANT = range(6)
+GRAPHS, NODES, PAIRS, EDGES, LOOPS, CONSTANT = range(N_TOTALS := 6)
 # Times n ** (-2 / d), a first variance of positions: a quarter of their spacing.
 _POSITION_VARIANCE = 0.7
 

@@ -1,7 +1,5 @@
 """The supergraphs that EM starts from: a pool matched in pairs, which others join."""
 
-from contextlib import suppress
-
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
@@ -11,7 +9,7 @@ from ._em import State, realign, run_em
 from ._han_wilson_hancock import relaxation_map
 from ._model_selection import MOST_COMPONENTS, choose_components, held_out_weights
 
-_VOTING_ROUNDS = _KMEANS_ROUNDS = 5  # Both settle in a few.
+_VOTING_ROUNDS = 5  # The votes settle in a few.
 _FAILED_PAIRS = 0.25  # How badly this share of the pairs match tells nothing.
 _SPARE_POOLS = 3  # Tried, of larger graphs, while a pool shows next to no structure,
 _WEAK_STRUCTURE = 0.3  # which is this many nats a node.
@@ -190,7 +188,6 @@ class Pool:
         if n_clusters in (1, n_graphs):
             return np.arange(n_graphs) % n_clusters
         from scipy.cluster.hierarchy import cut_tree, ward
-        from scipy.cluster.vq import ClusterError, kmeans2
 
         others = ~np.eye(n_graphs, dtype=bool)
         kernel = self.similarity / np.sqrt(np.outer(self.sizes + 1, self.sizes + 1))
@@ -201,13 +198,7 @@ class Pool:
         points = (vectors * np.maximum(values, 0))[:, -max(n_clusters - 1, 2) :]
         points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-12
 
-        labels = cut_tree(ward(points), n_clusters).ravel()
-        means = np.array([points[labels == k].mean(axis=0) for k in range(n_clusters)])
-        with suppress(ClusterError):
-            _, labels = kmeans2(
-                points, means, _KMEANS_ROUNDS, minit="matrix", missing="raise"
-            )
-        return labels
+        return cut_tree(ward(points), n_clusters).ravel()
 
     def _vote(self, members: np.ndarray, center: int) -> np.ndarray:
         """Maps onto `center` that are cycle-consistent with those by way of `members`.

@@ -26,6 +26,8 @@ _SINGLE_POOL, _POOL, _CLUSTERING_POOL, _POOL_PER_COMPONENT = 24, 32, 96, 8
 _POOLED_NODES, _POOL_DECAY = 40, 0.75  # Larger graphs get smaller pools, by this power.
 _REASSIGN_ROUNDS = 3  # Few graphs move after these.
 _GRAPHS_PER_COMPONENT = 2.4  # With fewer, a graph has no others to be held out from.
+_PATIENCE = {"clusters": 3, "doubtful": 2, "sure": 1}  # Noisier fits need more tries.
+_LONE_WEIGHT = 0.5  # The graphs that a component counts for, when its only one is out.
 # What more components gain by luck, in nats a node: through maps from edges alone; and
 # among clusters, where it grows with the nodes up to a limit.
 _LUCKY_EDGES, _LUCK_PER_NODE, _LUCKY_CLUSTERS = 0.4, 1 / 200, 0.15
@@ -85,14 +87,16 @@ def plan_fit(
         prefer_fewest=clustering or doubtful,
         slack=size * luck if clustering or doubtful else 0.0,
         relative_slack=_MINOR_GAIN if clustering else 0.0,
-        patience=3 if clustering else 2 if doubtful else 1,
+        patience=_PATIENCE[
+            "clusters" if clustering else "doubtful" if doubtful else "sure"
+        ],
     )
 
 
 def held_out_weights(state: State) -> tuple[np.ndarray, np.ndarray]:
     """Which component has each member, and the log weights without that member."""
     own = state.component[state.members] == np.arange(state.n_components)[:, None]
-    counts = np.maximum(state.statistics.n_graphs[:, None] - own, 0.5)
+    counts = np.maximum(state.statistics.n_graphs[:, None] - own, _LONE_WEIGHT)
     return own, np.log(counts / counts.sum(axis=0))
 
 

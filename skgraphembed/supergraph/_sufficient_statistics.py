@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .._utils import jit
-from ._encoding import GRAPHS, EncodedGraphs, Encoder
+from ._encoding import GRAPHS, N_TOTALS, EncodedGraphs, Encoder
 
 
 class Statistics(NamedTuple):
@@ -24,7 +24,7 @@ class Statistics(NamedTuple):
     def zeros(cls, encoder: Encoder, n_models: int, m: int = 0) -> Self:
         """The statistics of no graphs."""
         return cls(
-            np.zeros((n_models, 6)),
+            np.zeros((n_models, N_TOTALS)),
             np.zeros((n_models, m, encoder.nodes.parts[2].stop)),
             np.zeros((n_models, m, m)),
             np.zeros((n_models, m, m, encoder.edges.parts[2].stop)),

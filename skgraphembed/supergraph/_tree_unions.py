@@ -48,7 +48,7 @@ class Union(NamedTuple):
 
     @property
     def node_probability(self) -> np.ndarray:
-        """Each node's smoothed frequency."""
+        """Each node's frequency, under Jeffreys's prior."""
         return (self.node_count + 0.5) / (self.n_trees + 1)
 
     def label_probability(self, background: Background) -> np.ndarray:
