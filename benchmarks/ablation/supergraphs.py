@@ -119,6 +119,12 @@ CLUSTERS = {
     ),
     "GREC, clusters": trials(60, cluster, "auto", partial(real, "GREC", 6, 25)),
     "GREC, 6 clusters": trials(60, cluster, 6, partial(real, "GREC", 6, 25)),
+    "clean points, clusters": trials(
+        60,
+        cluster,
+        "auto",
+        partial(planted, 90, n_classes=3, n_nodes=12, keep_positions=True),
+    ),
     "points, clusters": trials(
         60,
         cluster,

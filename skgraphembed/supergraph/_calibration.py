@@ -116,7 +116,10 @@ class Calibrator(NamedTuple):
             return value, (gradient + pull) * units
 
         bounds = [(low, None) for low in [*_LEAST_WEIGHTS, *[None] * len(classes)]]
-        theta = units * minimize(cost, expected, jac=True, bounds=bounds).x
+        best = minimize(cost, expected, jac=True, bounds=bounds)
+        # Each weight explains one unit of deviance by luck, and so overstates the odds.
+        explained = max(2 * (cost(np.zeros_like(expected))[0] - best.fun), 1)
+        theta = units * best.x * explained / (explained + n_weights)
         share = len(y) / (len(y) + self.n_scored)
         biases = self.biases.copy()
         biases[classes] += share * (theta[n_weights:] - biases[classes])
