@@ -10,6 +10,7 @@ from importlib import import_module
 from unittest.mock import patch
 
 import numpy as np
+from tqdm import tqdm
 
 from benchmarks._common import print_table
 
@@ -52,7 +53,7 @@ def ablate(area, arguments):
     print_table(f"{area}, defaults", ["data", "trials", "score", "seconds"], rows)
 
     rows = []
-    for name, (kinds, *switch) in switches.items():
+    for name, (kinds, *switch) in tqdm(switches.items(), area, disable=None):
         with patch.object(*switch):
             results = {kind: run(data[kind]) for kind in kinds}
         pooled = [
@@ -64,7 +65,6 @@ def ablate(area, arguments):
         ]
         ratios = [seconds / defaults[kind][1] for kind, (_, seconds) in results.items()]
         span = f"{min(ratios):.2f} to {max(ratios):.2f}"
-        print(name, compare(*pooled)[0], changes, span, flush=True)  # XXX
         rows.append([name, compare(*pooled)[0], "; ".join(changes) or "none", span])
     header = ["without", "all trials", "changes beyond noise", "relative time"]
     print_table(area, header, rows)

@@ -52,8 +52,7 @@ def class_weights(
     """The weight of each class, at most 1; the classes have `counts` samples."""
     if isinstance(class_weight, str) and class_weight == "balanced":
         return 1 / np.maximum(counts, 1)
-    else:
-        weights = compute_class_weight(class_weight, classes=classes, y=classes)
+    weights = compute_class_weight(class_weight, classes=classes, y=classes)
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
         raise ValueError(
             "class_weight must be finite, not negative and not all zero; "

@@ -44,10 +44,8 @@ def _spectrum(graph: Graph, orientations: np.ndarray) -> tuple[np.ndarray, np.nd
     """The first eigenvalues and eigenvectors, oriented, and padded with zeros."""
     values, vectors = laplacian_spectrum(graph.adjacency)
     k = min(len(orientations), len(values))
-    axes, rates = (
-        np.zeros((len(values), len(orientations))),
-        np.zeros(len(orientations)),
-    )
+    axes = np.zeros((len(values), len(orientations)))
+    rates = np.zeros(len(orientations))
     axes[:, :k], rates[:k] = vectors[:, :k], values[:k]
     lean = (_moments(axes) * orientations).sum(axis=1)
     gaps = np.diff(values[: k + 1])

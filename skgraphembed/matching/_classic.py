@@ -14,9 +14,8 @@ from ._structure import Descriptors, similarity
 from ._warp import Clouds
 
 _CERTAIN, _SURE = 1e3, 250  # The log odds of a seed, and the most of a measurement.
-_QUANTILES = np.linspace(
-    0.05, 0.95, 10
-)  # Of a point's distances, which no turn alters.
+# Of a point's distances, which no turn alters.
+_QUANTILES = np.linspace(0.05, 0.95, 10)
 _DENSE = 0.6  # Past this share of all pairs, an edge's presence says next to nothing.
 # Graduated assignment, on Gold and Rangarajan's schedule.
 _BETAS = np.exp(np.arange(np.log(0.5), np.log(10), np.log(1.075))).tolist()

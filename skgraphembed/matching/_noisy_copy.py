@@ -224,10 +224,8 @@ class NoisyCopy:
         self, noise: Noise, unmatched_cost: float | None, edge_weight: float = 1.0
     ) -> engine.Problems:
         """Pose the problem without positions; `edge_weight` scales edges' presence."""
-        weight, probability = (
-            edge_weight if self.has_edges else 0,
-            noise.edge_probability,
-        )
+        weight = edge_weight if self.has_edges else 0
+        probability = noise.edge_probability
         absent = weight * np.log((1 - probability) / (1 - self._density))
         present = weight * np.log(probability / self._density) - absent
         scores, fidelity = self.edge_features, noise.edge_label_fidelity

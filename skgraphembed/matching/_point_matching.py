@@ -50,9 +50,7 @@ class Restart(NamedTuple):
 _FIRST_LOOK = Restart("affine", 1.0, -1.0, 0, 3, 2, 4, 1)
 _WHOLE_CLOUD = Restart("similarity", 2.5, 3.0, 24, 0, 6, 6, 1)
 RESTARTS = {
-    "loose fit": Restart(
-        "affine", 1.0, 2.0, 24, 8, 2, 4, 2
-    ),  # for warps, and partial overlap
+    "loose fit": Restart("affine", 1.0, 2.0, 24, 8, 2, 4, 2),  # for warps and overlaps
     "whole cloud": _WHOLE_CLOUD,  # under heavy noise, only its outline shows the turn
 }
 
@@ -109,10 +107,8 @@ class _PointMatcher:
         for round_ in range(self.n_kept):
             if self._evidence(best) >= _CONVINCING:
                 break
-            before, regrown = (
-                best,
-                self._narrow(self._halves(best, round_), _HALF_STEPS),
-            )
+            before = best
+            regrown = self._narrow(self._halves(best, round_), _HALF_STEPS)
             best = _best(best + regrown, self.n_kept)
             if round_ and best[0].score < before[0].score + _REAL_GAIN:
                 break
@@ -136,10 +132,8 @@ class _PointMatcher:
 
     def _points_alone(self, way: Restart) -> engine.Problems:
         clouds, m = self.clouds, self.pair.m
-        variance, nothing = (
-            way.widening * clouds.variance,
-            np.zeros((1, m, m), np.float32),
-        )
+        variance = way.widening * clouds.variance
+        nothing = np.zeros((1, m, m), np.float32)
         spots = {"means": clouds.y[None], "variances": np.full((1, m), variance)}
         model = engine.lay_out_models(
             [m], nothing[None, :0], nothing, nothing, directed=False, **spots
@@ -274,6 +268,5 @@ def _epipolar_residuals(joint: np.ndarray, rng: np.random.Generator) -> np.ndarr
     edges = samples[:, 1:] - samples[:, :1]
     normals = np.linalg.qr(edges.swapaxes(1, 2), mode="complete")[0][:, :, -1]
     distances = np.abs(normals @ joint.T - (normals * samples[:, 0]).sum(1)[:, None])
-    return distances[
-        np.median(distances, axis=1).argsort(kind="stable")[:_EPIPOLAR_HALVES]
-    ]
+    best = np.median(distances, axis=1).argsort(kind="stable")
+    return distances[best[:_EPIPOLAR_HALVES]]

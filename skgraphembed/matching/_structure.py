@@ -13,9 +13,8 @@ _FIRM_EDGE = 0.4  # Paths follow edges with this share of a node's likeliest.
 # Graphs of nearby points exceed both; random graphs miss one, dense ones the other.
 _SPATIAL_CLUSTERING, _SPATIAL_REMOTENESS = 0.15, 1.7
 _LEAST_SPREAD = 1e-2  # A descriptor that hardly varies must not be blown up.
-_FAINT_LINK = (
-    0.02  # Between all nodes, so that stray components do not take the layout.
-)
+# Between all nodes, so that stray components do not take the layout.
+_FAINT_LINK = 0.02
 _ROOT_SPACING = 3  # Roots are apart at this many hops, or this part of the diameter.
 _DESCRIPTOR_WEIGHTS = 0.5, 0.5, 0.5, 1.0  # Remoteness stands damage best.
 _DESCRIPTOR_PRECISION = 2  # Cauchy, since one lost edge can change a descriptor a lot.
@@ -160,10 +159,8 @@ class Descriptors:
         """Return well-linked nodes that lie apart."""
         farthest = self.hops.max()
         merit = self.degree + 1 - self.remoteness / (farthest + 1)
-        nodes, apart = (
-            [],
-            np.full(len(merit), max(_ROOT_SPACING, farthest // _ROOT_SPACING)),
-        )
+        nodes = []
+        apart = np.full(len(merit), max(_ROOT_SPACING, farthest // _ROOT_SPACING))
         for _ in range(count):
             nodes.append((merit * apart).argmax())
             np.minimum(apart, self.hops[nodes[-1]], out=apart)

@@ -13,14 +13,11 @@ _FAR_OFF = 4  # Radii beyond which a point is a stray, and no part of its cloud'
 _LEAST_THICKNESS = 0.1  # Of a flat cloud's box: a variance, times the number of points.
 _FIRST_VARIANCE = 0.11  # In squared spacings: noise of a third of the way to the next.
 _CLOSEST_GAP = 0.25  # Of the spacing, so that repeated points leave some noise.
-_PAIR_NOISE, _BASE_NOISE = (
-    1e-4,
-    0.05,
-)  # Prior squares, so that exact copies stay finite.
+# Prior squares, so that exact copies stay finite.
+_PAIR_NOISE, _BASE_NOISE = 1e-4, 0.05
 _TERM_SIZES = 1.0, 1.0, 0.5, 0.12  # The prior size of the warp's terms, by degree.
-_CUBIC_DIMENSIONS = (
-    3  # Beyond these a cubic has too many terms, and the warp is affine.
-)
+# Beyond these a cubic has too many terms, and the warp is affine.
+_CUBIC_DIMENSIONS = 3
 _AMPLITUDES = 10.0 ** np.arange(-3, 6.5, 0.5)[:, None]  # of the warp, over the noise
 _AXIS_RIDGE = 1e-2  # Of the nearly free fit whose residuals show the noise's axes.
 # Nats for an axis's warp, and unequal noise, which they must explain to be believed.

@@ -150,9 +150,8 @@ class Objective:
         """Run `pull_back` for one class, over its own nodes alone."""
         shares = self.shares[None, self.members[label]]
         nodes = np.arange(shares.size)
-        return pull_back(
-            positions, origins[None], tables[None], shares, nodes, bins[None]
-        )[0]
+        grid = origins[None], tables[None]
+        return pull_back(positions, *grid, shares, nodes, bins[None])[0]
 
 
 def _lay_grids(positions: list[np.ndarray]) -> tuple[np.ndarray, int]:

@@ -15,10 +15,8 @@ Smooth = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 _PATIENCE = 5  # Iterations over which progress is judged, as single ones can stall.
 _MEMORY = 8  # L-BFGS's past steps, each of them as large as all the maps.
-_POWER_STEPS, _INNER_STEPS = (
-    4,
-    8,
-)  # A damped step needs only a rough scale and solution.
+# A damped step needs only a rough scale and solution.
+_POWER_STEPS, _INNER_STEPS = 4, 8
 # Damping falls gently after a good step, and rises fast after each of a few bad ones.
 _FIRST_DAMPING, _MOST_DAMPING, _EASING, _BRAKING, _MAX_TRIES = 0.01, 1e6, 3, 8, 5
 
@@ -123,10 +121,8 @@ class ClassDensity:
             """Weigh the two table points on either side of each position."""
             data = np.stack([left, right], axis=-1).ravel()
             indices = np.stack([cells, cells + 1], axis=-1).ravel()
-            indptr, shape = (
-                2 * np.arange(cells.size + 1),
-                (cells.size, self.densities.size),
-            )
+            indptr = 2 * np.arange(cells.size + 1)
+            shape = (cells.size, self.densities.size)
             return sparse.csr_array((data, indices, indptr), shape)
 
         inside = (positions == free).astype(free.dtype)

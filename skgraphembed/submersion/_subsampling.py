@@ -8,9 +8,8 @@ from scipy import sparse
 
 from .._utils import Table, group_of_row, make_offsets
 
-PILOT_NODES = (
-    4096  # Enough to tell how alike a graph's nodes are, and cheap to train on.
-)
+# Enough to tell how alike a graph's nodes are, and cheap to train on.
+PILOT_NODES = 4096
 MEMORY_NODES, MEMORY_NODES_PER_CLASS = 8192, 200  # Enough for smooth densities.
 _LEAST_CORRELATION = 0.01  # No sample can show that nodes are wholly independent.
 _GOLDEN_RATIO = (1 + 5**0.5) / 2  # Its multiples spread most evenly, modulo 1.
@@ -100,10 +99,8 @@ def spread_nodes(vectors: np.ndarray, offsets: np.ndarray, quota: int) -> np.nda
     )
     counts = np.minimum(sizes, quota)
     graph = group_of_row(starts := make_offsets(counts))
-    ranks, phases = (
-        np.arange(len(graph)) - starts[graph],
-        (0.5 + graph * _GOLDEN_RATIO) % 1,
-    )
+    ranks = np.arange(len(graph)) - starts[graph]
+    phases = (0.5 + graph * _GOLDEN_RATIO) % 1
     places = ((ranks + phases) * sizes[graph] / counts[graph]).astype(np.intp)
     return order[offsets[graph] + places]
 

@@ -9,16 +9,12 @@ from .._utils import Table, chunk_slices, n_trimmed, trimmed_range
 
 _NARROW_COLUMNS = 1024  # Up to here, a table is made dense and whitened whole.
 _SPARSE_SHARE = 1 / 8  # Sparse products are the faster below this share of non-zeros.
-_QUANTILE_ROWS, _OFFSET_ROWS = (
-    2048,
-    256,
-)  # Enough for a column's 1% ends, and its middle.
+# Enough for a column's 1% ends, and its middle.
+_QUANTILE_ROWS, _OFFSET_ROWS = 2048, 256
 _CHUNK_CELLS, _CHUNK_ROWS, _CHUNK_COLUMNS = 2**18, 2048, 1024  # Bound working copies.
 _ROUNDING_UNITS, _CANCELLED = 8, 1e-13  # What rounding leaves, of a value and of terms.
-_CLIP_MARGIN, _FAR_MARGIN = (
-    0.5,
-    2,
-)  # In ranges: where a value is cut, and is a stranger.
+# In ranges: where a value is cut, and is a stranger.
+_CLIP_MARGIN, _FAR_MARGIN = 0.5, 2
 _SHRINKAGE = 0.3  # Over the root of the samples, as a covariance's error falls.
 _RANK_TOLERANCE = 1e-6  # Of the largest value; single precision cannot see below it.
 # The Krylov space aims at so many directions. Its steps converge in tens, like those of
@@ -39,9 +35,8 @@ def dense_if_narrow(vectors: Table) -> Table:
 def _training_layout(vectors: Table) -> Table:
     """Make a table dense or sparse by its contents, so its container cannot matter."""
     values = vectors if isinstance(vectors, np.ndarray) else vectors.data
-    if is_wide(vectors) and np.count_nonzero(values) < _SPARSE_SHARE * np.prod(
-        vectors.shape
-    ):
+    n_cells = np.prod(vectors.shape)
+    if is_wide(vectors) and np.count_nonzero(values) < _SPARSE_SHARE * n_cells:
         return sparse.csr_array(vectors)
     return _dense(vectors)
 

@@ -98,10 +98,9 @@ class Aligner:
             # The engine scores these coordinates; only their background is left here.
             means, (first, second) = model.means, encoder.registered
             own = (means**2).sum(axis=-1) / model.variances
+            own += d * (np.log(model.variances) + LOG_2PI)
             self.node_gain = model.node_gain.copy()
-            self.node_gain[..., 0] += (
-                own + d * (np.log(model.variances) + LOG_2PI)
-            ) / 2
+            self.node_gain[..., 0] += own / 2
             self.node_gain[..., first], self.node_gain[..., second] = 0, 0.5
         self.layout = engine.lay_out_models(
             model.sizes,
@@ -122,10 +121,8 @@ class Aligner:
     ) -> Aligned:
         """Find each pair's best map, which is no worse than its `start`."""
         sizes = self.data.sizes[pairs[:, 0]]
-        offsets, cells = (
-            make_offsets(sizes),
-            (sizes + 1) @ (self.model.sizes[pairs[:, 1]] + 1),
-        )
+        offsets = make_offsets(sizes)
+        cells = (sizes + 1) @ (self.model.sizes[pairs[:, 1]] + 1)
         chunks = map_chunks(
             self._align_chunk,
             np.column_stack([pairs, offsets[:-1], offsets[1:]]),
@@ -143,9 +140,8 @@ class Aligner:
         """The probability of each node's match, among the maps one move away."""
         if self.encoder.correspondence in ("index", "ids"):
             return np.ones(len(node_map))
-        return engine.align(
-            self._pose(pairs), SCORE, [node_map], temperature=1.0
-        ).confidence
+        found = engine.align(self._pose(pairs), SCORE, [node_map], temperature=1.0)
+        return found.confidence
 
     def _pose(self, pairs: np.ndarray) -> engine.Problems:
         data, model, (graphs, models), blocks = self.data, self.model, pairs.T, []
@@ -172,10 +168,8 @@ class Aligner:
         price: np.ndarray,
     ) -> Aligned:
         """Call the engine, and charge each map its `price` and its transform's."""
-        found, (graphs, models) = (
-            engine.align(self._pose(pairs), budget, starts),
-            pairs.T,
-        )
+        found = engine.align(self._pose(pairs), budget, starts)
+        graphs, models = pairs.T
         model, charge = self.model, price
         if d := self.encoder.n_registered:
             # Occam's factor: a parameter could have been anything on the data's scale.
@@ -206,10 +200,8 @@ class Aligner:
             return given
         starts, price = [x[suspect[pair]] for x in starts], _SEARCH_PRICE * map_length
         found = self._run(pairs[suspect], budget, starts, price[suspect])
-        wins, rows = (
-            found.log_likelihood > given.log_likelihood[suspect],
-            np.arange(len(pairs)),
-        )
+        wins = found.log_likelihood > given.log_likelihood[suspect]
+        rows = np.arange(len(pairs))
         rows[np.flatnonzero(suspect)[wins]] = len(pairs) + np.flatnonzero(wins)
         return Aligned(*map(np.concatenate, zip(given, found, strict=True))).take(rows)
 
@@ -219,13 +211,11 @@ def registered_positions(
 ) -> np.ndarray:
     """The coordinates of the nodes of `graphs`, taken back to the model's frame."""
     nodes, sizes = rows_of_groups(data.offsets, graphs), data.sizes[graphs]
-    inverse = np.linalg.pinv(transform[..., :-1], _FLATTEST_TRANSFORM).repeat(
-        sizes, axis=0
-    )
+    inverse = np.linalg.pinv(transform[..., :-1], _FLATTEST_TRANSFORM)
+    inverse = inverse.repeat(sizes, axis=0)
     shift = transform[..., -1].repeat(sizes, axis=0)
-    return np.einsum(
-        "nij,nj->ni", inverse, data.nodes[nodes, encoder.registered[0]] - shift
-    )
+    positions = data.nodes[nodes, encoder.registered[0]]
+    return np.einsum("nij,nj->ni", inverse, positions - shift)
 
 
 class Scorer:

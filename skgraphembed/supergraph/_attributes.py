@@ -15,21 +15,17 @@ from ..matching._engine import channels
 
 LOG_2PI = float(np.log(2 * np.pi))
 
-_WILD = (
-    50  # A value this many ranges away from the bulk of its column is a gross error.
-)
+# A value this many ranges away from the bulk of its column is a gross error.
+_WILD = 50
 _TRIMMED_ROWS = 50  # The bulk lacks 1% at each end, and one row more from so many on.
 _UNSEEN_LABEL = 0.01  # It gets half of this, or of the rarest label's share if less.
 _CORRELATIONS = 0.02, 0.98  # Data can always move a prior, and never quite erase it.
-_FIRST_VARIANCE, _FIRST_COUNT = (
-    0.3,
-    2,
-)  # A guess within a place, and the rows it is worth.
+# A guess within a place, and the rows it is worth.
+_FIRST_VARIANCE, _FIRST_COUNT = 0.3, 2
 # How the places' variances differ: a prior sum and count, and bounds on the estimate.
 _UNEVEN_SUM, _UNEVEN_COUNT, _UNEVENNESS = 4, 12, (0.01, 0.5)
-_CLEAR_MEAN = (
-    4  # Squared standard errors from the background, past which a mean stands.
-)
+# Squared standard errors from the background, past which a mean stands.
+_CLEAR_MEAN = 4
 _LEAST_BETWEEN = 0.03  # The variance between places, even if all seems to lie within.
 
 
@@ -89,10 +85,8 @@ class Columns(NamedTuple):
         if not len(reals):
             reals = np.ones((1, reals.shape[1]))
         n_cut = len(reals) // 100 + (1 if len(reals) >= _TRIMMED_ROWS else 0)
-        bulk, whole = (
-            trimmed_range(reals, n_cut),
-            [reals.min(axis=0), reals.max(axis=0)],
-        )
+        bulk = trimmed_range(reals, n_cut)
+        whole = [reals.min(axis=0), reals.max(axis=0)]
         low, high = np.where(np.isclose(bulk[0], bulk[1], 1e-9, 0), whole, bulk)
         varies = ~np.isclose(low, high, rtol=1e-9, atol=0)
         sound = _without_errors(reals, low, high)
@@ -166,14 +160,10 @@ class Columns(NamedTuple):
             (first / seen) ** 2 - _CLEAR_MEAN * within / seen, 1 - within
         )
         weight = count + within / np.maximum(between, _LEAST_BETWEEN)
-        scatter, strength = (
-            np.maximum(second - first**2 / seen, 0),
-            spread.variance_strength,
-        )
-        variance = (scatter + strength * within) / (
-            seen - 1 + strength
-        ) + within / weight
-        return first / weight, variance
+        scatter = np.maximum(second - first**2 / seen, 0)
+        strength = spread.variance_strength
+        variance = (scatter + strength * within) / (seen - 1 + strength)
+        return first / weight, variance + within / weight
 
     def gains(
         self, probability: np.ndarray, mean: np.ndarray, variance: np.ndarray

@@ -77,9 +77,8 @@ class Calibrator(NamedTuple):
         pooled = (scatter.sum(axis=0) + _LEAST_SCATTER) / (count.sum(axis=0) + 1)
         variance = (scatter + _POOLED_GRAPHS * pooled) / (count + _POOLED_GRAPHS - 1)
         squares = (summaries[:, None] - mean) ** 2 / variance
-        student = -np.log(variance) / 2 - (_DEGREES + 1) / 2 * np.log1p(
-            squares / _DEGREES
-        )
+        tails = (_DEGREES + 1) / 2 * np.log1p(squares / _DEGREES)
+        student = -np.log(variance) / 2 - tails
         gap = log_likelihoods.max(axis=1, keepdims=True) - log_likelihoods
         return np.dstack([-gap, -np.log1p(gap), student])
 
@@ -130,9 +129,7 @@ class Calibrator(NamedTuple):
 
     def logits(self, log_likelihoods: np.ndarray, summaries: np.ndarray) -> np.ndarray:
         """Unnormalised log posteriors, of shape (n_graphs, n_classes)."""
-        evidence = (self.evidence(log_likelihoods, summaries) * self.weights).sum(
-            axis=2
-        )
+        evidence = np.sum(self.evidence(log_likelihoods, summaries) * self.weights, 2)
         # A graph without nodes is told by others of its kind, or else by the priors.
         empty = self.n_empty + self.class_count / self.class_count.sum()
         counts = np.where(summaries[:, :1] == 0, empty, self.class_count)

@@ -22,9 +22,8 @@ _PRUNING_ROUNDS = 3  # A round moves each node once; later iterations take what 
 _TEMPERATURES = np.linspace(1.5, 0.7, 20)  # Around 1, where maps are posterior samples.
 _SWEEPS_PER_PRUNING = 4  # Noise makes new nodes, which must not pile up.
 _NOISE_ROWS = 512  # Nodes share rows of noise, which is cheaper than a table for each.
-_MATCH_PENALTY = (
-    5  # Nats. Or a node that a supergraph lacks squeezes into a wrong place.
-)
+# Nats. Or a node that a supergraph lacks squeezes into a wrong place.
+_MATCH_PENALTY = 5
 _STRONG_STRUCTURE = 2.5  # Nats a node. Weaker structure gets less noise, or it is lost.
 
 
@@ -125,13 +124,10 @@ def e_step(
         rest = state.statistics.take(groups[chunk] // _N_FOLDS)
         tally(rest, state.counted, state.node_map, pairs, sign=-1.0)
         start = state.node_map[state.nodes_of(graphs[rows])]
-        start[
-            rest.node_count[pairs[:, 1].repeat(state.data.sizes[graphs[rows]]), start]
-            == 0
-        ] = -1
-        parts.append(
-            state.aligner(rest, noise).align(pairs, budget, start, state.plan.n_jobs)
-        )
+        model_of_node = pairs[:, 1].repeat(state.data.sizes[graphs[rows]])
+        start[rest.node_count[model_of_node, start] == 0] = -1  # Only the fold had it.
+        aligner = state.aligner(rest, noise)
+        parts.append(aligner.align(pairs, budget, start, state.plan.n_jobs))
     return graphs, Aligned(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -163,24 +159,19 @@ def anneal(state: "State") -> None:
     strength = np.clip(state.structure() / _STRONG_STRUCTURE, 0, 1)
     nodes = state.nodes_of(np.arange(len(state.component)), canonical=True)
     for sweep, temperature in enumerate(_TEMPERATURES * ((1 + strength) / 2), start=1):
-        table = (
-            state.rng.gumbel(size=(_NOISE_ROWS, state.statistics.m)) - np.euler_gamma
-        )
+        gumbel = state.rng.gumbel(size=(_NOISE_ROWS, state.statistics.m))
+        table = temperature * (gumbel - np.euler_gamma) - _MATCH_PENALTY * strength
         rows = np.empty_like(nodes)
         rows[nodes] = state.rng.integers(_NOISE_ROWS, size=len(nodes))
-        realign(
-            state, POLISH, Noise(temperature * table - _MATCH_PENALTY * strength, rows)
-        )
+        realign(state, POLISH, Noise(table, rows))
         if sweep % _SWEEPS_PER_PRUNING == 0:
             prune(state)
 
 
 def realign_by_svd(state: "State") -> None:
     """Take the E-step of Han, Wilson and Hancock, and an M-step."""
-    model, graphs = (
-        estimate(state.statistics, state.prior, state.encoder),
-        state.members,
-    )
+    model = estimate(state.statistics, state.prior, state.encoder)
+    graphs = state.members
     components = state.component[graphs]
     maps = [
         svd_update(state.data, graph, state.node_map, model, component)
@@ -333,10 +324,8 @@ class State:
 
     def renumber(self, targets: np.ndarray) -> None:
         """Renumber the supergraphs' nodes as `Statistics.regroup` does."""
-        nodes, components = (
-            self.nodes_of(self.members),
-            self._component_of_nodes(self.members),
-        )
+        nodes = self.nodes_of(self.members)
+        components = self._component_of_nodes(self.members)
         old = self.node_map[nodes]
         self.node_map[nodes] = np.where(old < 0, -1, targets[components, old])
         if self.base.m:
@@ -374,10 +363,8 @@ class State:
             np.minimum(n_recurring + mean, _LARGEST_MODEL * mean), largest
         )
 
-        nodes, components = (
-            self.nodes_of(graphs, canonical=True),
-            self._component_of_nodes(graphs),
-        )
+        nodes = self.nodes_of(graphs, canonical=True)
+        components = self._component_of_nodes(graphs)
         unmatched = self.node_map[nodes] < 0
         nodes, components = nodes[unmatched], components[unmatched]
         new = n_used[components] + rank_in_group(components)

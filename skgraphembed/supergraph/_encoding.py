@@ -129,9 +129,8 @@ class Encoder(NamedTuple):
         def per_graph(items: np.ndarray, values: np.ndarray) -> np.ndarray:
             return np.bincount(items, values, minlength=len(graphs))
 
-        background = per_graph(graph, node_density) + per_graph(
-            graph[rows], edge_density
-        )
+        background = per_graph(graph, node_density)
+        background = background + per_graph(graph[rows], edge_density)
         totals = np.column_stack(
             [
                 np.ones(len(graphs)),

@@ -13,9 +13,8 @@ _VOTING_ROUNDS = 5  # The votes settle in a few.
 _FAILED_PAIRS = 0.25  # How badly this share of the pairs match tells nothing.
 _SPARE_POOLS = 3  # Tried, of larger graphs, while a pool shows next to no structure,
 _WEAK_STRUCTURE = 0.3  # which is this many nats a node.
-_UNDIVIDED_GRAPHS = (
-    6  # So many graphs in one supergraph show that a class has one mode.
-)
+# So many graphs in one supergraph show that a class has one mode.
+_UNDIVIDED_GRAPHS = 6
 
 
 def initialize(state: State, graphs: np.ndarray) -> State:
@@ -159,11 +158,9 @@ class Pool:
 
     def merge(self, n_clusters: int) -> State:
         """A supergraph for each cluster, laid out on its most central graph."""
-        state, graphs, labels = (
-            self.blank.copy(),
-            self.graphs,
-            self._cluster(n_clusters),
-        )
+        state = self.blank.copy()
+        graphs = self.graphs
+        labels = self._cluster(n_clusters)
         member = labels == np.arange(labels.max() + 1)[:, None]
         centers = np.where(member, member @ self.similarity, -np.inf).argmax(axis=1)
         state.seed(graphs[centers], labels[centers])

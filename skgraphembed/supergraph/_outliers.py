@@ -17,9 +17,8 @@ from ._supergraph import Supergraph
 _N_FOLDS = 5  # Each costs a fit, on nearly enough graphs to stand for the whole.
 _TRIMMING_ROUNDS, _FENCE = 3, 1.5  # Tukey's fence keeps outliers from bending a trend.
 _USUAL_SIZES = 0.025, 0.975  # A trend is not trusted beyond these quantiles.
-_SIZES_PER_DEGREE = (
-    4  # With fewer for each coefficient, a curve explains outliers away.
-)
+# With fewer for each coefficient, a curve explains outliers away.
+_SIZES_PER_DEGREE = 4
 _EDGE_ALLOWANCE = 2.5  # Deviations by which an edge count may stray at no cost.
 
 

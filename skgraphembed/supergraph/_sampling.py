@@ -45,10 +45,8 @@ def build_graph(
     rows, columns = np.nonzero(adjacency if schema.directed else np.triu(adjacency))
     node_sum = statistics.node_sum[0, nodes]
     edge_sum = statistics.edge_sum[0, nodes[rows], nodes[columns]]
-    node_reals, edge_reals = (
-        encoder.nodes.means(node_sum),
-        encoder.edges.means(edge_sum),
-    )
+    node_reals = encoder.nodes.means(node_sum)
+    edge_reals = encoder.edges.means(edge_sum)
     if rng is not None:
         mean, variance = node_gaussians(node_sum, prior, encoder)
         node_reals = encoder.nodes.restore(rng.normal(mean, np.sqrt(variance)))

@@ -168,10 +168,8 @@ def _repair(tree: Tree, union: Union, node_map: np.ndarray, gain: np.ndarray) ->
         # clashes[u, a]: the matched nodes that relate to u otherwise than to a.
         clashes = np.zeros(gain.shape)
         for ours, theirs in (tree.above, union.above), (tree.above.T, union.above.T):
-            left, right = (
-                ours[:, nodes].astype(float),
-                theirs[:, partners].astype(float),
-            )
+            left = ours[:, nodes].astype(float)
+            right = theirs[:, partners].astype(float)
             clashes += left @ (1 - right).T + (1 - left) @ right.T
         if (own := clashes[nodes, partners]).any():
             node_map[nodes[own.argmax()]] = -1

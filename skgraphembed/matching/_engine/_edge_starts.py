@@ -212,6 +212,5 @@ class _EdgeSearch:
             closeness = closeness - (y**2).sum(axis=1)[:, None, None] / 2
             starts.append(closeness / _LAYOUT_VARIANCE)
         log_odds = np.concatenate(starts, axis=1, dtype=np.float32)
-        return Annealer(self.problems, problem, self.guide).from_odds(
-            log_odds, survivors
-        )
+        annealer = Annealer(self.problems, problem, self.guide)
+        return annealer.from_odds(log_odds, survivors)

@@ -55,9 +55,8 @@ def polish(problems: Problems, maps: Maps, max_rounds: int = POLISH_ROUNDS) -> M
     """Improve and score the maps, in place."""
     large = (problems.n * problems.m)[maps.problem] > WORK_PER_CALL / _POLISH_PASSES
     if max_rounds <= 1 or not large.any():
-        return _run(
-            _climb, problems, maps, _POLISH_PASSES, max_rounds, 1.0, np.empty(0)
-        )
+        settings = max_rounds, 1.0, np.empty(0)  # No confidences are wanted.
+        return _run(_climb, problems, maps, _POLISH_PASSES, *settings)
     for row in range(len(large)):  # A large map gets a call for each round.
         one = maps.take(slice(row, row + 1))
         for _ in range(max_rounds if large[row] else 1):
@@ -421,10 +420,8 @@ def _climb(
         graph, model = task[0], task[1]
         first, last = data.offsets[graph], data.offsets[graph + 1]
         n, m = last - first, models.sizes[model]
-        link_offsets, points = (
-            data.link_offsets[first : last + 1],
-            data.positions[first:last],
-        )
+        link_offsets = data.link_offsets[first : last + 1]
+        points = data.positions[first:last]
         edge_gain, pair_gain = models.edge_gain[model], models.pair_gain[model]
         edges = (
             link_offsets,
