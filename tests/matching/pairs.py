@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from benchmarks._common import permute
 from skgraphembed import Graph, as_graphs
+from skgraphembed.graph import read_graphs
+from skgraphembed.matching._noisy_copy import NoisyCopy
 
 METHODS = ["auto", "graduated", "relaxation", "seriation", "svd", "nearest"]
 
@@ -52,3 +54,13 @@ def awkward_pairs(draw):
         tables = {part: rng.integers(2, size=(n, width)) for part in parts}
         graphs.append(Graph(matrix, **tables))
     return graphs
+
+
+def noisy_copy(data, model, truth=None):
+    """Two graphs as `match` poses them, and the (model, data) `truth` as a node map."""
+    graphs, schema = read_graphs([data, model])
+    pair = NoisyCopy(graphs, schema, np.empty((0, 2), dtype=int))
+    node_map = np.full(pair.n, -1)
+    if truth is not None:
+        node_map[truth[:, 1]] = pair.model_order.argsort()[truth[:, 0]]
+    return pair, node_map[pair.data_order]

@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import polar
+from scipy.stats import norm
 
 from skgraphembed import Graph
 from skgraphembed.datasets import make_graph_pair
 from skgraphembed.matching import _classic, match
-from tests.matching.pairs import recall, rewired, shuffled
+from skgraphembed.matching._warp import Clouds
+from tests.matching.pairs import noisy_copy, recall, rewired, shuffled
 
 
 @pytest.mark.usefixtures("no_canonical_order")
@@ -80,3 +82,34 @@ def test_every_method_stands_slight_noise_in_the_numbers(method, part):
     table = rng.random((20, 2 if part == "positions" else 4))
     _, target, truth = shuffled(Graph(**{part: rng.normal(table, 1e-4)}))
     assert recall(match(Graph(**{part: table}), target, method=method), truth) == 1
+
+
+def test_measured_positions_are_gaussian_log_odds():
+    x = np.random.default_rng(0).random((2, 12, 2))
+    pair, _ = noisy_copy(Graph(positions=x[0]), Graph(positions=x[1]))
+    clouds = Clouds(pair.positions[:12], pair.positions[12:], "none")
+    spread = np.sqrt(2 * clouds.variance)
+    density = norm.logpdf(clouds.x[:, None], clouds.y, spread).sum(axis=2)
+    assert_allclose(_classic.measurements(pair, "none"), density - density.mean())
+
+
+@pytest.mark.parametrize(("density", "share"), [(0.3, 1), (1, 0.5)])
+def test_only_dense_graphs_are_cut_to_their_heavier_edges(density, share):
+    rng = np.random.default_rng(0)
+    weights = np.triu(rng.random((20, 20)) * (rng.random((20, 20)) < density), 1)
+    pair, _ = noisy_copy(weights + weights.T, weights + weights.T)
+    kept = _classic._adjacencies(pair)[0].sum() / 2
+    assert kept == share * np.count_nonzero(weights)
+
+
+def test_graduated_assignment_counts_sparse_edges_beside_their_noisy_weights():
+    shares = []
+    for seed in range(8):
+        graph = nx.gnp_random_graph(40, 0.15, seed)
+        shared, *own = np.random.default_rng(seed).random((3, 40, 40))
+        weights = shared + own
+        edges = [nx.to_numpy_array(each) for each in (graph, rewired(graph, 6))]
+        source, target = edges * (weights + weights.swapaxes(1, 2))
+        _, target, truth = shuffled(target)
+        shares.append(recall(match(source, target, method="graduated"), truth))
+    assert np.mean(shares) > 0.8

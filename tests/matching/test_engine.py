@@ -13,10 +13,13 @@ from skgraphembed.matching._engine import (
     THOROUGH,
     Problems,
     Registration,
+    _local_search,
     align,
+    best_distinct,
     lay_out_data,
     lay_out_models,
 )
+from skgraphembed.matching._engine._point_starts import _frames
 
 BUDGETS = {"score": SCORE, "polish": POLISH, "quick": QUICK, "thorough": THOROUGH}
 
@@ -142,6 +145,47 @@ def test_without_edges_it_is_a_linear_assignment(n, m):
     clipped = np.maximum(problem.node_gain, 0)
     best = clipped[linear_sum_assignment(clipped, maximize=True)].sum()
     assert solve([problem], budget="polish").score[0] == pytest.approx(best)
+
+
+@pytest.mark.parametrize(("n", "m"), [(30, 40), (40, 30), (25, 25)])
+def test_the_assignment_kernel_needs_no_swaps_after_it(n, m):
+    gain = np.pad(np.random.default_rng(0).normal(1, 1, (n, m)), [(0, 0), (0, 1)])
+    node_map, clipped = np.full(n, m), np.maximum(gain[:, :m], 0)
+    _local_search._linear_assignment(gain, node_map)
+    best = clipped[linear_sum_assignment(clipped, maximize=True)].sum()
+    assert gain[np.arange(n), node_map].sum() == pytest.approx(best)
+
+
+def test_large_maps_are_polished_to_the_end_a_round_at_a_time(monkeypatch):
+    problems = [Problem(n, 20, n) for n in (20, 4, 18)]
+    monkeypatch.setattr(_local_search, "WORK_PER_CALL", 1e4)
+    found = solve(problems, "polish")
+    monkeypatch.undo()
+    again = solve(problems, "polish", [found.node_map])
+    assert again.node_map.tolist() == found.node_map.tolist()
+    np.testing.assert_allclose(again.score, found.score, atol=1e-4)
+
+
+def test_the_best_scores_of_each_problem_are_kept_without_repeats():
+    scores = np.array([1, 3, 3 + 1e-9, 2, 0, 5, 5, 3])
+    problems = np.array([0, 0, 0, 0, 0, 1, 1, 1])
+    assert best_distinct(scores, problems, 3).tolist() == [1, 3, 0, 5, 7]
+
+
+@pytest.mark.parametrize(("d", "counts"), [(2, [0, 2, 4, 6]), (3, [0, 3, 7, 12])])
+def test_degrees_of_freedom(d, counts):
+    kinds = "none", "translation", "similarity", "affine"
+    assert [Registration(kind).n_parameters(d) for kind in kinds] == counts
+
+
+@pytest.mark.parametrize("d", [2, 3])
+def test_no_similarity_changes_the_local_frames(d):
+    points = np.random.default_rng(0).normal(size=(6, d))
+    moved = 7 * points @ special_ortho_group.rvs(d, random_state=0) + 3
+    near, bases = np.arange(6)[None], np.array([[0, 1], [2, 0]])[:, : d - 1]
+    frames = _frames(points, near, bases)
+    np.testing.assert_allclose(_frames(moved, near, bases), frames, atol=1e-5)
+    np.testing.assert_allclose(frames[0, 0, 0], np.eye(d)[0], atol=1e-5)
 
 
 @pytest.mark.parametrize("budget", ["polish", "quick", "thorough"])

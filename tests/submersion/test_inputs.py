@@ -3,12 +3,15 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from skgraphembed import Graph, SubmersionEmbedder
 from skgraphembed.features import Codebook, DistanceHistogram, NeighborhoodFeatures
+from skgraphembed.graph import read_graphs
 from skgraphembed.preprocessing import ProximityGraph
+from skgraphembed.submersion._inputs import training_vectors
 from skgraphembed.submersion._subsampling import (
     fair_quota,
     node_correlation,
@@ -187,3 +190,30 @@ def test_a_bad_parameter_is_named(name, value):
 def test_verbose_shows_progress(capsys):
     SubmersionEmbedder(max_iter=3, verbose=1).fit(*bags())
     assert "Training" in capsys.readouterr().err
+
+
+def test_graphs_whose_nodes_are_alike_give_fewer_of_them():
+    rng, counts = np.random.default_rng(0), []
+    for share in 0.5, 0.01:
+        shared, own = rng.normal(size=(400, 1, 8)), rng.normal(size=(400, 40, 8))
+        graphs, schema = read_graphs(
+            share**0.5 * shared + (1 - share) ** 0.5 * own, dense="features"
+        )
+        counts.append(training_vectors(graphs, "passthrough", schema, "auto")[1].max())
+    assert counts == [pytest.approx(4 / 0.5**2, abs=3), 40]
+
+
+def test_fixed_node_scores_are_those_of_a_ridge_regression():
+    (X, y), (new, _) = connectomes(40, 0), connectomes(5, 1)
+    step = SubmersionEmbedder(max_iter=0).fit(X, y).features_
+    table = X.reshape(40, -1)
+    ridge = Ridge(alpha=table.var(axis=0).sum()).fit(table, np.eye(2)[y])
+    scores = [graph.features[0, -2:] for graph in step.transform(new)]
+    assert_allclose(scores, ridge.predict(new.reshape(5, -1)) - 0.5, atol=1e-4)
+
+
+def test_weighted_graphs_keep_plain_features_if_those_do_as_well():
+    X, y = connectomes(40, 0)
+    X[y == 1] *= 3
+    features = SubmersionEmbedder(max_iter=0).fit(X, y).features_
+    assert type(features) is NeighborhoodFeatures

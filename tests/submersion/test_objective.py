@@ -13,7 +13,7 @@ from skgraphembed.submersion._kde import (
     pull_back,
 )
 from skgraphembed.submersion._objective import Objective
-from skgraphembed.submersion._solvers import ClassDensity
+from skgraphembed.submersion._solvers import ClassDensity, _leading_eigenvalue
 from tests.submersion.helper import clouds, numpy_interpolate, numpy_pull_back
 
 
@@ -89,3 +89,12 @@ def test_class_jacobian_equals_finite_differences_and_has_its_transpose(problem)
     assert pulls @ before.forward(step) == pytest.approx(
         np.vdot(before.backward(pulls), step), rel=1e-9, abs=0
     )
+
+
+def test_damping_is_scaled_by_about_the_leading_eigenvalue(problem):
+    X, arguments, maps = problem
+    density = ClassDensity(Objective(X, *arguments), maps[1], 1)
+    gains = np.random.default_rng(1).standard_normal(len(X))
+    jacobian = [gains * density.forward(step) for step in np.eye(20).reshape(20, 5, 4)]
+    exact = np.linalg.norm(jacobian, 2) ** 2
+    assert exact / 2 < _leading_eigenvalue(density, gains, maps[1]) < exact * 1.001

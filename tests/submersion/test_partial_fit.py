@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.datasets import load_digits
 
 from skgraphembed import Graph, SubmersionEmbedder
@@ -46,6 +47,17 @@ def test_the_memory_keeps_class_weights_and_all_of_a_rare_class(short_memory):
     assert_allclose(np.bincount(kept.labels, kept.weights), [990, 10])
 
 
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+def test_joined_batches_keep_their_graphs_apart_and_their_class_weights(container):
+    vectors, graphs, labels = np.eye(3), np.array([0, 1, 1]), np.array([0, 1, 1])
+    first = Nodes(vectors, graphs, labels, np.array([5, 0.5, 0.5]))
+    later = Nodes(container(vectors), graphs, labels, np.array([1, 0.5, 0.5]))
+    nodes = first.join(later)
+    assert nodes.graphs.tolist() == [0, 1, 1, 2, 3, 3]
+    assert_allclose(nodes.vectors @ np.arange(3), [0, 1, 2] * 2)
+    assert_allclose(nodes.evened().weights, [3, 0.5, 0.5] * 2)
+
+
 def test_after_fit_the_densities_learn_and_the_maps_stay():
     X, y = clouds(300, apart=2)
     model = SubmersionEmbedder(max_iter=2).fit(X, y)
@@ -59,7 +71,8 @@ def test_after_fit_the_densities_learn_and_the_maps_stay():
 
 def test_a_batch_of_graphs_without_nodes_is_counted():
     model = SubmersionEmbedder(max_iter=1).partial_fit(*bags())
-    assert model.partial_fit([Graph()] * 2, [2, 2]).predict([Graph()]) == 2
+    model.partial_fit([Graph()] * 3, [2, 2, 1])
+    assert_allclose(model.predict_proba([Graph()]), [(np.arange(3) + 1 / 3) / 4])
 
 
 def test_classes_are_fixed_by_the_first_batch():

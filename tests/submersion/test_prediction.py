@@ -69,6 +69,14 @@ def test_far_points_score_low_and_get_the_priors():
     assert_allclose(model.predict_proba(far), [[2 / 3, 1 / 3]] * 3, atol=0.02)
 
 
+def test_doubt_begins_well_below_the_density_of_rare_training_nodes():
+    X, y = clouds(200, width=20, apart=4)
+    X *= np.random.default_rng(0).lognormal(0, 0.7, (200, 1))
+    model = SubmersionEmbedder(max_iter=5).fit(X, y)
+    rare = np.quantile(model.score_samples(X), 0.02)
+    assert model._model.background <= rare - model._model.temperature
+
+
 def test_graphs_without_nodes_get_empty_and_finite_output(model):
     for X in ([Graph()], [Graph(), bags()[0][0]]):
         assert model.transform_nodes(X)[0].shape == (0, 5)
@@ -117,6 +125,13 @@ def test_match_finds_a_planted_permutation_in_the_callers_ids(matcher, label):
     assert dict(result.pairs) == {f"n{i}": i for i in range(30)}
     assert_allclose(result.confidence, 1)
     assert result.score == pytest.approx(0)
+
+
+def test_match_uses_the_map_of_the_targets_class(matcher):
+    model, points = matcher
+    scores = [model.match(points[0], points[2], label=x).score for x in "abcd"]
+    assert len(set(scores)) == 4
+    assert model.match(points[0], points[2]).score == scores[2]
 
 
 def test_match_is_many_to_one_on_request(matcher):

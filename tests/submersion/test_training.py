@@ -1,8 +1,16 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.datasets import load_digits, load_wine, make_blobs, make_circles
+from sklearn.datasets import (
+    load_digits,
+    load_wine,
+    make_blobs,
+    make_circles,
+    make_gaussian_quantiles,
+)
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import recall_score
@@ -12,6 +20,7 @@ from threadpoolctl import threadpool_info
 from skgraphembed import SubmersionEmbedder
 from skgraphembed._utils import borrow_blas_threads
 from skgraphembed.submersion._objective import Objective
+from skgraphembed.submersion._whitening import orthonormal
 from tests.submersion.helper import clouds
 
 
@@ -94,6 +103,40 @@ def test_more_components_than_columns_follow_curved_boundaries():
 def test_training_on_narrow_noise_is_cut_short():
     X, y = make_blobs(450, centers=10, cluster_std=2, random_state=1)
     assert SubmersionEmbedder().fit(X, y).n_iter_ <= 8
+
+
+def test_classes_that_differ_in_spread_are_cooled_unless_a_temperature_is_given():
+    X, y = make_gaussian_quantiles(
+        n_samples=1000, n_features=10, n_classes=2, random_state=0
+    )
+    auto, given = (SubmersionEmbedder(temperature=t).fit(X, y) for t in ("auto", 4))
+    assert auto._model.temperature < 2
+    assert given._model.temperature == 4
+
+
+@pytest.mark.parametrize("n_components", [1, 2, 3, 4, 7])
+def test_there_are_as_many_components_as_asked_for(n_components):
+    X, y = clouds(30, 3)
+    model = SubmersionEmbedder(n_components=n_components, max_iter=0).fit(X, y)
+    assert model.submersions_.shape == (3, n_components, 3)
+    assert np.linalg.matrix_rank(model.submersions_[0]) == min(n_components, 3)
+
+
+def test_a_wide_sparse_table_is_never_made_dense():
+    X = sparse.random_array((600, 40_000), density=2e-4, random_state=0).tocsr()
+    tracemalloc.start()
+    try:
+        SubmersionEmbedder(max_iter=1, n_components=2).fit(X, np.arange(600) % 2)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 2 * np.prod(X.shape)
+
+
+def test_orthonormal_rows_have_their_largest_entry_positive():
+    assert_allclose(
+        orthonormal(np.array([[1, -7], [-1, 0]])) * 50**0.5, [[-1, 7], [7, 1]]
+    )
 
 
 def test_many_crowded_classes_are_all_learned():

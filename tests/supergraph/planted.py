@@ -4,7 +4,10 @@ import networkx as nx
 import numpy as np
 
 from benchmarks._common import shuffle_nodes
-from skgraphembed import Graph, as_graphs
+from skgraphembed import Graph, Supergraph, as_graphs
+from skgraphembed.graph import read_graphs
+from skgraphembed.supergraph._em import State
+from skgraphembed.supergraph._model_selection import choose_encoder, plan_fit
 
 
 def copies(graph, n, seed=0):
@@ -45,3 +48,24 @@ def correlations(n_graphs, n_nodes, coupling, seed=0):
         signals[4 * kind + 1] += coupling * signals[4 * kind]
         signals[4 * kind + 3] -= coupling * signals[4 * kind + 2]
     return np.array([np.corrcoef(signals) for signals in series]), y
+
+
+def blank_state(graphs, *, clustering=False, seed=0, **params):
+    """The state of a fit to `graphs` before any has joined a supergraph."""
+    params = Supergraph(correspondence="search").get_params() | params
+    graphs, schema = read_graphs(graphs)
+    rng, y = np.random.default_rng(seed), np.zeros(len(graphs), dtype=int)
+    encoder = choose_encoder(graphs, y, schema, params, rng)
+    plan = plan_fit(encoder, graphs, params, clustering)
+    return State(encoder.encode(graphs), encoder, plan, rng)
+
+
+def grouped(graphs, components, **options):
+    """A state in which each graph is aligned to the first of its given component."""
+    state, components = blank_state(graphs, **options), np.asarray(components)
+    first = np.unique(components, return_index=True)[1]
+    state.seed(first, components[first])
+    rest = np.delete(np.arange(len(components)), first)
+    aligned = state.align(np.column_stack([rest, components[rest]]))
+    state.attach(rest, components[rest], aligned)
+    return state

@@ -1,19 +1,26 @@
 """The statistics and the likelihood, against enumeration and plain formulas."""
 
-from itertools import product
+from itertools import combinations, product
 
 import networkx as nx
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import factorial
+from scipy.stats import spearmanr
 
-from skgraphembed import Graph, Supergraph
+from skgraphembed import Graph, Supergraph, as_graphs
 from skgraphembed.matching._engine import POLISH, SCORE
 from skgraphembed.supergraph._alignment import Aligner, all_pairs
-from skgraphembed.supergraph._description_length import entropy
+from skgraphembed.supergraph._description_length import _charges, _shares, entropy
 from skgraphembed.supergraph._encoding import CONSTANT
-from skgraphembed.supergraph._likelihood import estimate, log_likelihood
+from skgraphembed.supergraph._likelihood import (
+    _closeness,
+    _clutter_density,
+    estimate,
+    log_likelihood,
+    sum_pairs,
+)
 from skgraphembed.supergraph._sufficient_statistics import Statistics, tally
 from tests.supergraph.planted import attributed, copies
 
@@ -103,3 +110,44 @@ def test_entropies_follow_their_formulas():
     assert_allclose(entropy(blurred, "quadratic"), (values * (1 - values)).sum())
     squares = sum(degree**2 for _, degree in graph.degree)
     assert_allclose(entropy(adjacency[None], "degree"), squares)
+
+
+def test_the_clutters_density_comes_from_the_pairs_with_an_unmatched_end():
+    model = Supergraph(correspondence="index").fit([nx.complete_graph(4)])
+    data = model._encoder.encode(as_graphs([nx.lollipop_graph(4, 2)]))
+    statistics = Statistics.zeros(model._encoder, 1, 4)
+    tally(statistics, data, np.array([0, 1, 2, 3, -1, -1]), np.array([[0, 0]]))
+    assert_allclose(_clutter_density(statistics, 0.5, False), (2 + 10) / (9 + 20))
+
+
+def test_closeness_rises_with_the_common_neighbours_however_many_graphs_there_are():
+    graph = nx.gnp_random_graph(8, 0.5, 0)
+    one, many = (
+        _closeness(Supergraph(correspondence="index").fit([graph] * n)._statistics)[0]
+        for n in (1, 9)
+    )
+    assert_allclose(one, many)
+    pairs = list(combinations(graph, 2))
+    common = [len(list(nx.common_neighbors(graph, *pair))) for pair in pairs]
+    assert spearmanr(common, [one[pair] for pair in pairs]).statistic > 0.99
+
+
+def test_a_parameter_costs_half_the_log_of_its_observations():
+    edge = [[0, 1], [1, 0]]
+    graphs = [
+        Graph(edge, labels=["a", "ab"[k % 2]], features=[k, 2 * k]) for k in range(6)
+    ]
+    model = Supergraph(correspondence="index").fit(graphs)
+    nodes, pairs = _charges(model._statistics, model._encoder)
+    # Each occurs, and has a mean and one label or two.
+    assert_allclose(2 * nodes[0], np.log(6) + np.array([2, 3]) * np.log(7))
+    assert_allclose(2 * pairs[0], np.log(6) * np.array(edge))
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_nodes_share_is_what_its_removal_takes_from_the_pairs(directed):
+    pairs = np.random.default_rng(0).random((1, 4, 4))
+    pairs = pairs if directed else pairs + pairs.swapaxes(1, 2)
+    rests = [np.delete(np.delete(pairs, a, 1), a, 2) for a in range(4)]
+    taken = [sum_pairs(pairs, directed) - sum_pairs(rest, directed) for rest in rests]
+    assert_allclose(_shares(pairs, directed), np.transpose(taken))

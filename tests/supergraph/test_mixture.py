@@ -4,7 +4,8 @@ import networkx as nx
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
+from scipy.stats import entropy
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks._common import shuffle_nodes
@@ -57,6 +58,12 @@ def test_the_mixture_is_the_weighted_sum_of_its_supergraphs(settings):
     assert_allclose(
         mixture.score_samples(X), logsumexp(parts, 1, mixture.weights_), 1e-5
     )
+    assert mixture.score(X) == pytest.approx(mixture.score_samples(X).mean())
+    joint = parts + np.log(mixture.weights_)
+    assert_allclose(mixture.predict_proba(X), softmax(joint, axis=1), atol=1e-6)
+    lengths = [part.description_length_ for part in mixture.supergraphs_]
+    naming = entropy(mixture.weights_)
+    assert_allclose(mixture.description_length_, mixture.weights_ @ lengths + naming)
     graphs, components = mixture.sample(40, random_state=0)
     assert (mixture.predict(graphs) == components).mean() > 0.9
 

@@ -4,8 +4,9 @@ import pytest
 from sklearn.base import BaseEstimator
 from sklearn.metrics import roc_auc_score
 
-from skgraphembed import Graph, GraphOutlierDetector
+from skgraphembed import Graph, GraphOutlierDetector, as_graphs
 from skgraphembed.datasets import make_graph_classes
+from skgraphembed.supergraph._outliers import SizeTrend, Typicality
 
 
 class Memoriser(BaseEstimator):
@@ -76,3 +77,11 @@ def test_a_likely_but_untypical_graph_is_an_outlier():
     detector = GraphOutlierDetector(SparseCoinFlips(), random_state=0).fit(graphs)
     new = [nx.gnm_random_graph(12, 20, seed=0), nx.empty_graph(12)]
     assert detector.predict(new).tolist() == [1, -1]
+
+
+def test_an_edge_count_is_charged_by_the_deviations_that_it_strays():
+    flat = SizeTrend(np.zeros(1), 16, 16)
+    usual = Typicality(flat, 3.0, flat._replace(coefficients=[20.0]), 0.5)
+    graphs = as_graphs([nx.gnm_random_graph(16, m, 0) for m in (20, 24, 29, 11)])
+    # A deviation is two edges, and the first two and a half are free.
+    assert usual.adjust(np.zeros(4), graphs).tolist() == [0, 0, -12, -12]

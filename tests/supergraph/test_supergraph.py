@@ -20,6 +20,7 @@ from skgraphembed.graph import with_parts
 from skgraphembed.preprocessing import ProximityGraph
 from skgraphembed.supergraph._description_length import EntropyPenalty, shorter_nodes
 from skgraphembed.supergraph._likelihood import fit_prior
+from skgraphembed.supergraph._sampling import node_names
 from tests.supergraph.planted import attributed, copies, correlations
 
 
@@ -147,6 +148,15 @@ def test_auto_correspondence_still_recognises_shuffled_graphs():
     assert Supergraph().fit(copies(graph, 8)).correspondence_ == "search"
 
 
+def test_auto_correspondence_takes_ids_only_if_the_graphs_share_them():
+    graph = nx.gnp_random_graph(10, 0.4, 0)
+    shared = [nx.relabel_nodes(graph, "n{}".format)] * 8
+    own = [nx.relabel_nodes(graph, f"{k}.{{}}".format) for k in range(8)]
+    names = set(Supergraph().fit(shared).to_graph().node_ids)
+    assert names == {f"n{node}" for node in graph}
+    assert set(Supergraph().fit(own).to_graph().node_ids) == set(range(10))
+
+
 def test_shared_ids_are_the_correspondence_in_any_order():
     graphs = [nx.Graph(["ab", "bc", "cd"]), nx.Graph(["dc", "ba", "cb"])] * 4
     model = Supergraph(correspondence="ids").fit(graphs)
@@ -242,6 +252,32 @@ def test_connected_samples_have_the_conditional_distribution():
     assert all(nx.is_connected(graph.to_networkx()) for graph in samples)
     found = np.bincount([graph.n_edges for graph in samples], minlength=7) / 400
     assert_allclose(found, exact / exact.sum(), atol=0.06)
+
+
+def test_connected_samples_drop_and_add_nodes_at_the_conditional_rate():
+    graphs = [nx.Graph(["ab", "bc"])] * 20 + [nx.empty_graph("ac")] * 20
+    model = Supergraph(correspondence="ids").fit(graphs)
+    (ab, ac), bc = model.edge_probability_[0, 1:], model.edge_probability_[1, 2]
+    joined = ab * bc + ac * (ab + bc - 2 * ab * bc)
+    samples = model.sample(200, connected=True, random_state=0)
+    share = np.mean([graph.n_nodes == 3 for graph in samples])
+    assert share == pytest.approx(joined / (joined + ac), abs=0.04)
+
+
+def test_sampled_labels_have_their_probabilities():
+    graphs = [Graph(labels=[label]) for label in "aaaaaaaaaaaabbbbbbcc" * 10]
+    samples = (
+        Supergraph(correspondence="index").fit(graphs).sample(1500, random_state=0)
+    )
+    counts = Counter(graph.labels.item() for graph in samples)
+    assert_allclose(
+        [counts[label] / 1500 for label in "abc"], [0.6, 0.3, 0.1], atol=0.04
+    )
+
+
+def test_nodes_beyond_the_named_ones_get_names_that_are_free():
+    encoder = Supergraph().fit([nx.path_graph(2)])._encoder._replace(ids=("a", 3, 5))
+    assert node_names(encoder, 6) == ["a", 3, 5, 4, 6, 7]
 
 
 def test_point_sets_cannot_be_sampled_connected():

@@ -50,6 +50,11 @@ def test_planted_classes_and_their_number_are_found(planted):
     assert_array_equal(mixture.predict(trees), mixture.labels_)
 
 
+def test_edge_probabilities_are_the_edges_of_the_union(planted):
+    union = planted[3].supergraphs_[0]
+    assert_array_equal(union.edge_probability_, union.to_graph(0).adjacency.toarray())
+
+
 def test_the_unions_are_the_prototypes(planted):
     prototypes, _, _, mixture = planted
     unions = [union.to_graph(0.3).to_networkx() for union in mixture.supergraphs_]
