@@ -9,8 +9,10 @@ import joblib
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import make_pipeline
 
 from skgraphembed._utils import FORMAT_VERSION, _format1
+from skgraphembed.features import DistanceHistogram
 from tests.contract.registry import assert_same, make, outputs
 from tests.contract.stored import MODELS, NEW_MOLECULES, SAVED, fixed_nodes, molecules
 from tests.contract.test_safety import run_python
@@ -110,6 +112,13 @@ def test_a_fitted_step_that_is_passed_as_a_parameter_is_no_exception():
     model = make("SubmersionEmbedder", features=step).fit(X, y)
     assert classes_named(model) <= PUBLIC_PATHS
     assert_same(outputs(copy.deepcopy(model), new), outputs(model, new))
+
+
+def test_a_pipeline_from_format_1_is_built_anew_unless_it_is_the_users_own():
+    pipeline = make_pipeline(DistanceHistogram(), verbose=True)
+    auto, own = ({"features": x, "features_": pipeline} for x in ("auto", pipeline))
+    assert _format1.migrate(auto)["features_"] == pipeline.steps
+    assert _format1.migrate(own)["features_"] is pipeline
 
 
 def test_format_1_finds_its_own_records_and_never_a_class_of_today():

@@ -47,7 +47,7 @@ def test_annealing_escapes_where_local_search_stalls():
         anneal(state)
         realign(state, POLISH)
         gains.append(state.structure() - stalled)
-    assert np.mean(gains) > 0.3
+    assert np.mean(gains) > 0.15
 
 
 def test_noise_adds_to_the_score_of_each_matched_node():

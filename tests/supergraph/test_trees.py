@@ -85,6 +85,22 @@ def test_as_many_nodes_are_matched_as_by_brute_force(seed):
     assert len(union.align([source])[0].pairs) == most
 
 
+def test_among_maps_that_keep_ancestry_one_that_keeps_parents_wins():
+    union = TreeUnionMixture(1).fit([nx.path_graph(9, nx.DiGraph)] * 3).supergraphs_[0]
+    (matching,) = union.align([nx.path_graph(4, nx.DiGraph)])
+    nodes = matching.index_pairs[:, 1]
+    assert_array_equal(union.parents_[nodes], [-1, *nodes[:3]])
+
+
+def test_the_code_length_is_that_of_the_trees_and_of_the_unions():
+    trees = [nx.path_graph(6)] * 9 + [nx.star_graph(5)] * 3
+    mixture = TreeUnionMixture(2, random_state=0).fit(trees)
+    assert_allclose(mixture.weights_, [0.75, 0.25])
+    node_cost = mixture.supergraphs_[0]._background.node_cost
+    unions = sum(6 * (node_cost + np.log(n_trees) / 2) for n_trees in (9, 3))
+    assert_allclose(mixture.description_length_, unions / 12 - mixture.score(trees))
+
+
 def test_a_union_holds_nodes_that_no_single_tree_has():
     full = nx.DiGraph([(0, 1), (1, 2), (1, 3), (0, 4), (4, 5)])
     nx.set_node_attributes(full, dict(enumerate("rabcde")), "label")
