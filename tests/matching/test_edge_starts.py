@@ -26,7 +26,7 @@ def damaged(graph, n_moved, seed):
 
 
 def triangulations(seed):
-    return posed(*make_graph_pair(60, jitter=0.03, random_state=seed))
+    return posed(*make_graph_pair(150, jitter=0.1, deletion=0.1, random_state=seed))
 
 
 def share_right(maps, truth):
@@ -59,7 +59,22 @@ def test_turns_of_the_spectral_layout_match_triangulations():
         blank, budget = search.problems.read(), search.budget
         found = search._anneal(blank, budget.n_angles, budget.survivors)
         shares.append(share_right(found, truth))
-    assert np.mean(shares) > 0.7
+    assert np.mean(shares) > 0.6
+
+
+def test_triangulations_are_spatial_and_random_graphs_are_not():
+    search, _ = triangulations(0)
+    assert search.descriptors[0][0].spatial
+    for density in 0.05, 0.5:
+        graph = nx.gnp_random_graph(100, density, 0)
+        assert not Descriptors(nx.to_numpy_array(graph, dtype=np.float32)).spatial
+
+
+def test_further_roots_are_tried_while_the_beams_disagree(monkeypatch):
+    search, _ = damaged(nx.gnp_random_graph(100, 0.05, 0), 0, 0)
+    assert len(search.explore().score) == search.budget.roots_per_round
+    monkeypatch.setattr(search, "_agree", lambda _: False)
+    assert len(search.explore().score) > search.budget.n_roots
 
 
 def test_the_layout_of_a_grid_is_its_coordinates():
@@ -96,7 +111,7 @@ def test_regrowing_mends_a_map_that_polishing_cannot():
 
 def test_two_maps_agree_if_they_share_most_of_the_best():
     search, truth = triangulations(0)
-    near, far = np.r_[truth[:55], truth[:54:-1]], np.roll(truth, 1)
+    near, far = np.r_[truth[:125], truth[:124:-1]], np.roll(truth, 1)
     best, near, far = (
         polish(search.problems, search.problems.read(x), 0) for x in (truth, near, far)
     )

@@ -149,7 +149,10 @@ def test_without_edges_it_is_a_linear_assignment(n, m):
 
 @pytest.mark.parametrize(("n", "m"), [(30, 40), (40, 30), (25, 25)])
 def test_the_assignment_kernel_needs_no_swaps_after_it(n, m):
-    gain = np.pad(np.random.default_rng(0).normal(1, 1, (n, m)), [(0, 0), (0, 1)])
+    rng = np.random.default_rng(0)
+    # Rows that want the same columns make long augmenting paths.
+    gain = 5 * np.outer(rng.random(n), rng.random(m)) + rng.normal(size=(n, m))
+    gain = np.pad(gain, [(0, 0), (0, 1)])
     node_map, clipped = np.full(n, m), np.maximum(gain[:, :m], 0)
     _local_search._linear_assignment(gain, node_map)
     best = clipped[linear_sum_assignment(clipped, maximize=True)].sum()

@@ -215,5 +215,6 @@ def test_fixed_node_scores_are_those_of_a_ridge_regression():
 def test_weighted_graphs_keep_plain_features_if_those_do_as_well():
     X, y = connectomes(40, 0)
     X[y == 1] *= 3
+    y[:4] = 1 - y[:4]
     features = SubmersionEmbedder(max_iter=0).fit(X, y).features_
     assert type(features) is NeighborhoodFeatures

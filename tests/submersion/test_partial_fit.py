@@ -69,6 +69,17 @@ def test_after_fit_the_densities_learn_and_the_maps_stay():
     assert_allclose(model.submersions_, maps)
 
 
+def test_after_fit_graphs_without_nodes_do_not_weigh_in_the_densities():
+    (X, y), (new, _) = bags(), bags(seed=1, apart=-1.5)
+    plain, padded = (
+        SubmersionEmbedder(max_iter=1)
+        .fit([*X, *[Graph()] * n], [*y, *np.arange(n) % 3])
+        .partial_fit(new, y)
+        for n in (0, 60)
+    )
+    assert_allclose(padded.score_samples(new), plain.score_samples(new), 1e-4)
+
+
 def test_a_batch_of_graphs_without_nodes_is_counted():
     model = SubmersionEmbedder(max_iter=1).partial_fit(*bags())
     model.partial_fit([Graph()] * 3, [2, 2, 1])

@@ -12,7 +12,7 @@ from skgraphembed.datasets import make_graph_classes
 from skgraphembed.matching._engine import POLISH, SCORE
 from skgraphembed.supergraph import _em
 from skgraphembed.supergraph._alignment import Noise, Scorer
-from skgraphembed.supergraph._em import anneal, prune, realign
+from skgraphembed.supergraph._em import State, anneal, prune, realign
 from skgraphembed.supergraph._encoding import CONSTANT
 from skgraphembed.supergraph._initialization import (
     Pool,
@@ -83,6 +83,14 @@ def test_a_supergraph_has_room_for_its_largest_graph():
     assert state.statistics.m == 20
 
 
+def test_a_supergraph_takes_in_only_a_graphs_worth_of_nodes_seen_once():
+    graphs = [Graph(features=np.arange(5) + 100 * k) for k in range(12)]
+    state, rest = blank_state(graphs), np.arange(1, 12)
+    state.seed(np.array([0]), np.array([0]))
+    state.place(rest, 0 * rest, np.full(55, -1))
+    assert state.statistics.m == 5
+
+
 def test_a_mixture_pays_to_name_each_graphs_component():
     state = grouped(PATHS_AND_WHEELS, [0] * 6 + [1] * 3)
     description = state.measure()
@@ -140,9 +148,25 @@ def test_reassigning_moves_a_graph_to_its_own_kind_and_then_stops():
     assert not _reassign(state)
 
 
+def test_a_graph_that_fits_two_supergraphs_alike_joins_the_heavier():
+    state = grouped(copies(nx.cycle_graph(3), 40), [0] * 30 + [1] * 10)
+    realign(state, state.plan.budget)
+    _reassign(state)
+    assert np.bincount(state.component).tolist() == [39, 1]
+
+
+@pytest.mark.parametrize(("earlier", "grows"), [([0] * 8, False), ([0, 1] * 4, True)])
+def test_later_batches_add_components_unless_the_class_had_one_mode(earlier, grows):
+    X, _ = make_graph_classes(8, n_nodes=8, keep_positions=True, random_state=0)
+    first = grouped(X, earlier, n_components="auto")
+    later = State(first.data, first.encoder, first.plan, first.rng, first.statistics)
+    extend(later, np.arange(8))
+    assert (later.n_components > first.n_components) == grows
+
+
 def test_a_pool_is_clustered_by_kind_though_some_graphs_match_all_well():
     pool = Pool(blank_state(copies(nx.path_graph(2), 18)), np.arange(18))
-    kind, level = np.arange(18) % 3, 1.5 * (np.arange(18) < 9)
+    kind, level = np.arange(18) % 3, np.linspace(0, 6, 18)
     pool.similarity = 3 * (kind == kind[:, None]) + level + level[:, None]
     assert adjusted_rand_score(kind, pool._cluster(3)) == 1
 

@@ -87,9 +87,10 @@ def test_as_many_nodes_are_matched_as_by_brute_force(seed):
 
 def test_among_maps_that_keep_ancestry_one_that_keeps_parents_wins():
     union = TreeUnionMixture(1).fit([nx.path_graph(9, nx.DiGraph)] * 3).supergraphs_[0]
-    (matching,) = union.align([nx.path_graph(4, nx.DiGraph)])
-    nodes = matching.index_pairs[:, 1]
-    assert_array_equal(union.parents_[nodes], [-1, *nodes[:3]])
+    for n_nodes in 2, 3, 4:
+        (matching,) = union.align([nx.path_graph(n_nodes, nx.DiGraph)])
+        nodes = matching.index_pairs[:, 1]
+        assert_array_equal(union.parents_[nodes], [-1, *nodes[:-1]])
 
 
 def test_the_code_length_is_that_of_the_trees_and_of_the_unions():
