@@ -8,6 +8,7 @@ import pytest
 
 from skgraphembed import Graph
 from skgraphembed.datasets import make_graph_pair
+from skgraphembed.matching._engine import SCORE, align
 from skgraphembed.matching._point_matching import (
     RESTARTS,
     Candidate,
@@ -33,6 +34,16 @@ def test_each_restart_finds_a_turned_cloud(way):
         matcher, truth = clouds(seed, jitter=0.05, deletion=0.1)
         starts = matcher._start(RESTARTS[way], 2)
         assert np.mean(starts[0] == truth) > 0.9
+
+
+def test_a_few_close_pairs_cannot_stretch_the_affine_transform():
+    x = np.array([[0, 0], [1, 0], [0.5, 0.01], [0, 1], [1, 1]])
+    y = np.where(x == 0.01, 0.05, x)
+    matcher, truth = posed(Graph(positions=x), *shuffled(Graph(positions=y))[1:])
+    few = np.where(matcher.clouds.x[:, 1] < 0, truth, -1)
+    problem = matcher._points_alone(RESTARTS["loose fit"])
+    linear = align(problem, SCORE, [few]).transform[0, :, :2]
+    assert np.linalg.svd(linear, compute_uv=False) == pytest.approx([1, 1], abs=0.1)
 
 
 def test_refining_grows_a_few_pairs_and_ranks_the_maps():

@@ -264,6 +264,13 @@ def test_connected_samples_drop_and_add_nodes_at_the_conditional_rate():
     assert share == pytest.approx(joined / (joined + ac), abs=0.04)
 
 
+def test_a_rare_node_is_sampled_at_its_rate():
+    graphs = [nx.Graph(["ab", "bc"])] * 10 + [nx.Graph(["ab"])] * 30
+    samples = Supergraph(correspondence="ids").fit(graphs).sample(400, random_state=0)
+    share = np.mean(["c" in graph.node_ids for graph in samples])
+    assert share == pytest.approx(0.25, abs=0.07)
+
+
 def test_sampled_labels_have_their_probabilities():
     graphs = [Graph(labels=[label]) for label in "aaaaaaaaaaaabbbbbbcc" * 10]
     samples = (

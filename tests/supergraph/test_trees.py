@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
 from skgraphembed import TreeUnionMixture
+from skgraphembed.supergraph._tree_unions import _relations
 
 
 def random_tree(n, rng):
@@ -91,6 +92,15 @@ def test_among_maps_that_keep_ancestry_one_that_keeps_parents_wins():
         (matching,) = union.align([nx.path_graph(n_nodes, nx.DiGraph)])
         nodes = matching.index_pairs[:, 1]
         assert_array_equal(union.parents_[nodes], [-1, *nodes[:-1]])
+
+
+def test_the_search_sees_ancestors_and_parents():
+    tree = random_tree(9, np.random.default_rng(0))
+    above, edges = (
+        nx.to_numpy_array(each, range(9)) > 0
+        for each in (nx.transitive_closure(tree), tree)
+    )
+    assert_array_equal(_relations(above), [above, edges])
 
 
 def test_the_code_length_is_that_of_the_trees_and_of_the_unions():
