@@ -19,7 +19,6 @@ from skgraphembed.datasets import load_gxl, load_tu, make_graph_classes
 from skgraphembed.graph import object_array
 from skgraphembed.matching import _engine
 from skgraphembed.supergraph import (
-    _calibration,
     _em,
     _initialization,
     _likelihood,
@@ -203,12 +202,6 @@ SWITCHES = {
         _initialization,
         "_UNDIVIDED_GRAPHS",
         np.inf,
-    ),
-    "fading the biases in batches": (
-        BATCHES,
-        _calibration.Calibrator,
-        "outdate",
-        lambda self, _: self,
     ),
     "the prior by common neighbours": (DATA, _likelihood, "_LEVEL_SCALE", 0),
     "the cap on clutter": (DATA, _likelihood, "_CLUTTER_PER_GRAPH", np.inf),

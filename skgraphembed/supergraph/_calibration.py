@@ -54,15 +54,6 @@ class Calibrator(NamedTuple):
             n_empty=self.n_empty + (member & (summaries[:, 0] == 0)).sum(axis=1),
         )
 
-    def outdate(self, y: np.ndarray) -> Self:
-        """Fade the biases, as graphs of the classes `y` join their models unscored.
-
-        Biases compare the models as they were, and age with the one that grows most.
-        """
-        added = np.bincount(y, minlength=len(self.biases))
-        growth = added / np.maximum(self.class_count + added, 1)
-        return self._replace(biases=self.biases * (1 - growth.max()))
-
     def evidence(
         self, log_likelihoods: np.ndarray, summaries: np.ndarray
     ) -> np.ndarray:
@@ -88,14 +79,15 @@ class Calibrator(NamedTuple):
         """Fit to graphs that the models have not seen; average with earlier fits."""
         from scipy.optimize import minimize
 
-        classes, y, counts = np.unique(y, return_inverse=True, return_counts=True)
-        if len(classes) < 2:
-            return self
+        classes, counts = np.unique(y, return_counts=True)
+        # A class by itself tells nothing of the biases, and is set against all others.
+        if alone := len(classes) == 1:
+            classes = np.flatnonzero(self.class_count)
+            counts = np.ones_like(classes)
         evidence = self.evidence(log_likelihoods, summaries)[:, classes]
         n_weights = len(_RAW)
         doubt = _IMAGINED_MISTAKES / len(y)
-        targets = np.full((len(y), len(classes)), doubt / len(classes))
-        targets[np.arange(len(y)), y] += 1 - doubt
+        targets = (1 - doubt) * (y[:, None] == classes) + doubt / len(classes)
         expected = np.append(_EXPECTED, np.zeros(len(classes)))
         firmness = np.append(_FIRMNESS, np.full(len(classes), _BIAS_FIRMNESS))
         units = np.append(
@@ -114,18 +106,21 @@ class Calibrator(NamedTuple):
             value = pull @ (theta - expected) / 2 - (targets * log_probability).sum()
             return value, (gradient + pull) * units
 
-        bounds = [(low, None) for low in [*_LEAST_WEIGHTS, *[None] * len(classes)]]
+        reach = 0 if alone else np.inf
+        bounds = [(low, np.inf) for low in _LEAST_WEIGHTS]
+        bounds += [(-reach, reach)] * len(classes)
         best = minimize(cost, expected, jac=True, bounds=bounds)
-        # Each weight explains one unit of deviance by luck, and so overstates the odds.
+        # Each weight explains one unit of deviance by luck. That part of the fit gives
+        # way to the earlier fits, or at first to no evidence at all.
         explained = max(2 * (cost(np.zeros_like(expected))[0] - best.fun), 1)
-        theta = units * best.x * explained / (explained + n_weights)
-        share = len(y) / (len(y) + self.n_scored)
+        step = explained / (explained + n_weights) * len(y) / (len(y) + self.n_scored)
+        earlier = self.weights if self.n_scored else np.zeros(n_weights)
+        theta = np.append(earlier, self.biases[classes])
+        theta += step * (units * best.x - theta)
         biases = self.biases.copy()
-        biases[classes] += share * (theta[n_weights:] - biases[classes])
-        weights = self.weights + share * (theta[:n_weights] - self.weights)
-        return self._replace(
-            weights=weights, biases=biases, n_scored=self.n_scored + len(y)
-        )
+        weights, biases[classes] = np.split(theta, [n_weights])
+        n_scored = self.n_scored + len(y)
+        return self._replace(weights=weights, biases=biases, n_scored=n_scored)
 
     def logits(self, log_likelihoods: np.ndarray, summaries: np.ndarray) -> np.ndarray:
         """Unnormalised log posteriors, of shape (n_graphs, n_classes)."""

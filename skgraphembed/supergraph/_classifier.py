@@ -249,8 +249,7 @@ class SupergraphClassifier(
             models.setdefault(c, (state.statistics, state.prior))
 
         summaries = summarize(graphs)
-        calibrator = self._calibrator.outdate(y[~held])
-        self._calibrator = calibrator.add(summaries[~held], y[~held])
+        self._calibrator = self._calibrator.add(summaries[~held], y[~held])
         self._calibrate([graphs[i] for i in np.flatnonzero(held)], y[held], models)
         self._calibrator = self._calibrator.add(summaries[held], y[held])
 
@@ -455,7 +454,8 @@ def _held_out(y: np.ndarray, has_model: np.ndarray) -> np.ndarray:
     counts = np.bincount(y, minlength=len(has_model))
     share = np.where(counts < _FEWEST_GRAPHS, 0, (counts + 2) // _GRAPHS_PER_HELD)
     spare = np.where(has_model, counts, share)
-    if (n_sparing := int(np.count_nonzero(spare))) < 2:
+    n_sparing = int(np.count_nonzero(spare))
+    if not n_sparing or np.count_nonzero(has_model | (spare > 0)) < 2:
         return np.zeros(len(y), dtype=bool)
     return rank_in_group(y) < np.minimum(spare, max(_N_CALIBRATING // n_sparing, 2))[y]
 

@@ -24,7 +24,15 @@ def test_a_summary_is_the_log_size_and_the_log_links_for_each_node():
     assert_allclose(np.exp(summary), [[10, 19 / 10], [1, 1]])
 
 
-def test_biases_fade_by_the_share_of_a_model_that_is_new():
-    calibrator = Calibrator.raw(2).add(np.ones((40, 2)), np.arange(40) // 30)
-    calibrator = calibrator._replace(biases=np.array([2.0, -2.0]))
-    assert_allclose(calibrator.outdate(np.arange(20) % 2).biases, [1, -1])
+def test_one_class_alone_revises_the_weights_and_fades_the_biases():
+    rng, y = np.random.default_rng(0), np.arange(400) % 2
+    summaries, noise = np.ones((400, 2)), rng.normal(size=(2, 400, 2))
+    calibrator = Calibrator.raw(2).add(summaries, y)
+    young = calibrator.learn(noise[0, :20] + [1, 0], summaries[:20], y[:20])
+    grown = young.learn(noise[1] + [0, 2], summaries, np.ones(400, dtype=int))
+    before, after = (
+        softmax(each.logits(np.array([[0, 2]]), summaries[:1]))[0, 1]
+        for each in (young, grown)
+    )
+    assert before < 0.7 < 0.85 < after
+    assert abs(grown.biases[0]) < abs(young.biases[0]) / 5

@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import log_loss
 
 from benchmarks._common import shuffle_nodes
 from skgraphembed import Graph, SupergraphClassifier, as_graphs
@@ -130,11 +131,11 @@ def score_of_fit(hard):
     )
 
 
-def score_in_batches(hard, order, by_class):
+def score_in_batches(hard, order, by_class, seed=0):
     X, y = hard
     if by_class:
         order = order[np.argsort(y[order], kind="stable")]
-    model = SupergraphClassifier(random_state=0)
+    model = SupergraphClassifier(random_state=seed)
     for batch in np.split(order, 10):
         model.partial_fit(X[batch], y[batch], classes=[0, 1, 2])
     assert_allclose(model.class_prior_, 1 / 3)
@@ -151,6 +152,34 @@ def test_no_order_within_sorted_batches_falls_to_chance(hard, score_of_fit):
     scores = [score_in_batches(hard, order, by_class=True) for order in orders]
     assert min(scores) > 0.5
     assert np.mean(scores) > score_of_fit - 0.02
+
+
+@pytest.mark.parametrize(("seed", "order"), [(1000, 1007), (2000, 2002)])
+def test_young_models_do_not_silence_the_likelihood_for_good(seed, order):
+    X, y = make_graph_classes(
+        900, n_classes=3, n_nodes=5, jitter=0.7, keep_positions=True, random_state=seed
+    )
+    order = np.random.default_rng(order).permutation(450)
+    assert score_in_batches((X, y), order, by_class=True, seed=seed) > 0.5
+
+
+def test_batches_of_one_class_each_are_calibrated_too():
+    rng, y = np.random.default_rng(1), np.arange(240) % 3
+    X = as_graphs([Graph(features=rng.normal(size=(6, 3))) for _ in y])
+    model = SupergraphClassifier(random_state=0)
+    for batch in np.split(np.argsort(y[:120], kind="stable"), 6):
+        model.partial_fit(X[batch], y[batch], classes=[0, 1, 2])
+    assert log_loss(y[120:], model.predict_proba(X[120:])) < 1.1 * np.log(3)
+
+
+def test_tiny_batches_keep_the_confidence_that_a_fit_has_earned():
+    X, y = make_graph_classes(
+        300, n_classes=2, n_nodes=8, keep_positions=True, random_state=0
+    )
+    model = SupergraphClassifier(n_components=1, random_state=0).fit(X[:100], y[:100])
+    for batch in np.split(np.arange(100, 200), 50):
+        model.partial_fit(X[batch], y[batch])
+    assert log_loss(y[200:], model.predict_proba(X[200:])) < 0.05
 
 
 def test_partial_fit_never_predicts_a_class_that_it_has_not_met():
