@@ -157,7 +157,8 @@ BATCHES = {
     }.items()
 }
 BARE, ANY_CLUSTERS = BARE_CLASSES | BARE_CLUSTERS | RECOVERY, BARE_CLUSTERS | CLUSTERS
-DATA = BARE | CLASSES | CLUSTERS | ONE_CLUSTER | BATCHES
+FITS = BARE | CLASSES | CLUSTERS | ONE_CLUSTER
+DATA = FITS | BATCHES
 
 
 def nothing(*_, **__):
@@ -203,6 +204,6 @@ SWITCHES = {
         "_UNDIVIDED_GRAPHS",
         np.inf,
     ),
-    "the prior by common neighbours": (DATA, _likelihood, "_LEVEL_SCALE", 0),
-    "the cap on clutter": (DATA, _likelihood, "_CLUTTER_PER_GRAPH", np.inf),
+    "the prior by common neighbours": (FITS, _likelihood, "_LEVEL_SCALE", 0),
+    "the cap on clutter": (FITS, _likelihood, "_CLUTTER_PER_GRAPH", np.inf),
 }
