@@ -176,6 +176,7 @@ BY_EDGES = {
 }
 BY_POINTS = {
     "jitter": (150, points(50, jitter=0.35, kind="complete")),
+    "heavy jitter": (60, points(50, jitter=0.5, kind="complete")),
     "half deleted": (150, points(50, jitter=0.15, deletion=0.5)),
     "outliers": (150, points(30, jitter=0.1, n_outliers=15)),
     "300 points": (30, points(300, jitter=0.2, deletion=0.3)),
@@ -247,5 +248,6 @@ SWITCHES = {
     ),
     "discounting short edges": (BY_POINTS, _point_matching, "_LEAST_EDGE_WEIGHT", 1.0),
     "the charge for a mirror": (BY_POINTS, _point_matching, "_MIRROR_CHARGE", 0),
+    "the credit for nearby maps": (BY_POINTS, _point_matching, "_NEIGHBOR_CREDIT", 0),
     "the cubic warp": (BY_POINTS, _warp, "_CUBIC_DIMENSIONS", 0),
 }

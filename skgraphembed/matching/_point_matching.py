@@ -18,6 +18,9 @@ _REGION_SIZE = 0.6  # Below this share of the points, a region's scale is too fa
 _MIRROR_CHARGE = 2.0  # Nats, so that a symmetric figure is not flipped by chance.
 _STIFFNESS = 0.1  # Of the transform, in units of one point's precision.
 _PRIOR_COUNTS = np.array([4, 0.5, 0.5])  # Of pairs, and of each side's unmatched nodes.
+# A map stands for all those a few swaps away, which under heavy noise are many. Its
+# pairs' confidences count them, though not independently, and up to ten each.
+_NEIGHBOR_CREDIT, _LEAST_CONFIDENCE = 0.7, 0.1
 _N_KEPT, _MOST_KEPT_CELLS = 5, 250_000  # Rival maps, unless each is too dear to refine.
 # Steps of refitting the warp and the map: at first, from restarts, and from halves.
 _FIRST_STEPS, _RESTART_STEPS, _HALF_STEPS, _LAST_STEPS = 3, 5, 4, 4
@@ -189,8 +192,10 @@ class _PointMatcher:
         """Return the best map under the warp that this one gives."""
         if (key := node_map.tobytes()) not in self._steps:
             problem, odds, charge = self._pose(node_map)
-            found = engine.align(problem, _STEP, [node_map])
-            score = found.score[0] - charge
+            found = engine.align(problem, _STEP, [node_map], temperature=1.0)
+            confidence = found.confidence[found.node_map >= 0].clip(_LEAST_CONFIDENCE)
+            credit = -_NEIGHBOR_CREDIT * np.log(confidence).sum()
+            score = found.score[0] - charge + credit
             if self.unmatched_cost is None:  # The matched share is integrated out.
                 counts = self._counts(found.node_map)
                 score += gammaln(counts + _PRIOR_COUNTS).sum() - counts[0] * odds

@@ -60,7 +60,9 @@ def test_scores_integrate_out_the_matched_share():
     assert odds == pytest.approx(np.log((30 + 4) / (0 + 0.5) / (10 + 0.5)))
     by_places = (problem.node_gain.reshape(30, 40)[range(30), truth] - odds).sum()
     by_counts = lgamma(30 + 4) + lgamma(0 + 0.5) + lgamma(10 + 0.5)
-    assert matcher._step(truth).score == pytest.approx(by_places - charge + by_counts)
+    confidence = align(problem, SCORE, [truth], temperature=1.0).confidence
+    expected = by_places - charge + by_counts - 0.7 * np.log(confidence).sum()
+    assert matcher._step(truth).score == pytest.approx(expected)
 
 
 def test_evidence_is_what_positions_say_beyond_the_luck_of_so_many_maps():

@@ -73,14 +73,13 @@ def test_strong_perspective_is_followed():
     assert recall(match(*pair), truth) > 0.9
 
 
-def test_heavy_noise_does_not_hide_the_rotation():
-    pairs = [
-        make_graph_pair(
-            jitter=0.4, kind="complete", keep_positions=True, random_state=s
-        )
-        for s in range(4)
-    ]
-    assert np.mean([recall(match(a, b), truth) for a, b, truth in pairs]) > 0.55
+@pytest.mark.parametrize(
+    ("jitter", "count", "least"), [(0.4, 4, 0.55), (0.5, 20, 0.45)]
+)
+def test_heavy_noise_does_not_hide_the_rotation(jitter, count, least):
+    options = {"jitter": jitter, "kind": "complete", "keep_positions": True}
+    pairs = [make_graph_pair(**options, random_state=seed) for seed in range(count)]
+    assert np.mean([recall(match(a, b), truth) for a, b, truth in pairs]) > least
 
 
 @pytest.mark.parametrize(
