@@ -107,7 +107,7 @@ class SubmersionEmbedder(
         Draws the start's directions beyond the width of the node vectors. None
         stands for one fixed draw.
     n_jobs : int, optional
-        Workers that node_vectors and score chunks of graphs.
+        Workers that describe and score chunks of graphs.
     verbose : int, default=0
         Show progress bars if positive.
 

@@ -5,6 +5,7 @@ Choices compare the code lengths of held-out graphs, so parameters need no charg
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,8 @@ _SINGLE_POOL, _POOL, _CLUSTERING_POOL, _POOL_PER_COMPONENT = 24, 32, 96, 8
 _POOLED_NODES, _POOL_DECAY = 40, 0.75  # Larger graphs get smaller pools, by this power.
 _REASSIGN_ROUNDS = 3  # Few graphs move after these.
 _GRAPHS_PER_COMPONENT = 2.4  # With fewer, a graph has no others to be held out from.
-_PATIENCE = {"clusters": 3, "doubtful": 2, "sure": 1}  # Noisier fits need more tries.
+# Numbers of components to try past the best so far. Noisier fits need more.
+_PATIENCE, _DOUBTFUL_PATIENCE, _CLUSTERING_PATIENCE = 1, 2, 3
 _LONE_WEIGHT = 0.5  # The graphs that a component counts for, when its only one is out.
 # What more components gain by luck, in nats a node: through maps from edges alone; and
 # among clusters, where it grows with the nodes up to a limit.
@@ -70,6 +72,7 @@ def plan_fit(
     else:
         numbers = [2**k for k in range(MOST_COMPONENTS.bit_length())]
     luck = min(size * _LUCK_PER_NODE, _LUCKY_CLUSTERS) if clustering else _LUCKY_EDGES
+    patience = _DOUBTFUL_PATIENCE if doubtful else _PATIENCE
     return Plan(
         budget=budget,
         penalty=EntropyPenalty(params["entropy"], params["complexity"]),
@@ -87,9 +90,7 @@ def plan_fit(
         prefer_fewest=clustering or doubtful,
         slack=size * luck if clustering or doubtful else 0.0,
         relative_slack=_MINOR_GAIN if clustering else 0.0,
-        patience=_PATIENCE[
-            "clusters" if clustering else "doubtful" if doubtful else "sure"
-        ],
+        patience=_CLUSTERING_PATIENCE if clustering else patience,
     )
 
 
@@ -173,9 +174,8 @@ def choose_encoder(
         if keep and (encoder.has_node_attributes or not fixed):
             nodes, edges = np.mean([(g.n_nodes, g.n_edges) for g in pilot], axis=0)
             margin = nodes + _LUCKY_EDGE * edges if fixed else -_ORDER_MARGIN * nodes
-            n_seeds = -(-len(pilot) // _GRAPHS_PER_SEED)
             kept, searched = (
-                _pilot_fit(pilot, n_seeds, e, params) for e in (given, encoder)
+                _pilot_fit(pilot, _n_seeds(pilot), e, params) for e in (given, encoder)
             )
             keep = bool(np.mean(searched - kept) < margin)
     return given._replace(correspondence="auto") if keep else encoder
@@ -190,6 +190,10 @@ def _sample(
     order = order[np.isin(y[order], np.argsort(-counts)[:n_classes])]
     rank = rank_in_group(y[order])
     return order[np.argsort(rank, kind="stable")[: np.count_nonzero(rank < n_each)]]
+
+
+def _n_seeds(pilot: Sequence[Graph]) -> int:
+    return -(-len(pilot) // _GRAPHS_PER_SEED)
 
 
 def _pilot_fit(
@@ -213,22 +217,27 @@ def _choose_registration(
 ) -> Encoder:
     """The simplest transform that no richer one beats by a clear margin.
 
-    Each class gets one model, since among many tiny ones a turn would fit one by luck.
+    It must win with one model for each class, and with many. Among many tiny models a
+    turn fits one by luck, while with a single one it stands in for the missing modes.
     """
-    best, best_fit = plain, _pilot_fit(pilot, _PILOT_CLASSES, plain, params)
+    encoders = {"none": plain}
+
+    @cache
+    def fit(kind: str, n_seeds: int) -> np.ndarray:
+        return _pilot_fit(pilot, n_seeds, encoders[kind], params)
+
+    best, seedings = "none", (_PILOT_CLASSES, max(_n_seeds(pilot), _PILOT_CLASSES))
     size, d = float(np.mean([g.n_nodes for g in pilot])), plain.schema.n_dimensions
     for kind in ("translation", "similarity", "affine"):
-        if kind == "affine" and best is plain:
+        if kind == "affine" and best == "none":
             break
         nodes = Encoder.fit(graphs, plain.schema, kind).nodes
-        encoder = plain._replace(nodes=nodes, registration=kind)
-        new, old = (Registration(k).n_parameters(d) for k in (kind, best.registration))
+        encoders[kind] = plain._replace(nodes=nodes, registration=kind)
+        new, old = (Registration(k).n_parameters(d) for k in (kind, best))
         margin = _LUCK_OF_NODE * size + _LUCK_OF_PARAMETER * (new - old)
-        if _wins(
-            fit := _pilot_fit(pilot, _PILOT_CLASSES, encoder, params), best_fit, margin
-        ):
-            best, best_fit = encoder, fit
-    return best
+        if all(_wins(fit(kind, n), fit(best, n), margin) for n in seedings):
+            best = kind
+    return encoders[best]
 
 
 def _given_nodes(

@@ -212,3 +212,17 @@ def test_letters(data_dir):
     X = shuffle_nodes(X)
     model = SupergraphClassifier(random_state=0).fit(X[::2], y[::2])
     assert model.score(X[1::2], y[1::2]) > 0.93
+
+
+def test_a_turn_does_not_stand_in_for_the_modes_of_a_class():
+    """One class leans either way, and the other is the same upside down."""
+    rng = np.random.default_rng(0)
+    shape, y = rng.random((10, 2)) @ [1, 1j], np.arange(80) % 2
+    angles = np.pi * y + rng.choice([-0.3, 0.3], 80)
+    points = (shape - shape.mean()) * np.exp(1j * angles[:, None])
+    X = shuffle_nodes(
+        Graph(positions=rng.normal(np.c_[p.real, p.imag], 0.02)) for p in points
+    )
+    model = SupergraphClassifier(random_state=0).fit(X[:48], y[:48])
+    assert model.registration_ == "none"
+    assert model.score(X[48:], y[48:]) == 1
