@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from .graph import Graph, as_graphs
 
 if TYPE_CHECKING:
+    from .ridge import GraphRegressor
     from .submersion import SubmersionEmbedder, SubmersionNeighbors
     from .supergraph import (
         GraphOutlierDetector,
@@ -20,6 +21,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Graph",
     "GraphOutlierDetector",
+    "GraphRegressor",
     "SubmersionEmbedder",
     "SubmersionNeighbors",
     "Supergraph",
@@ -30,6 +32,11 @@ __all__ = [
 ]
 
 _PACKAGES = ("datasets", "features", "inspection", "matching", "plot", "preprocessing")
+_HOMES = {
+    "GraphRegressor": ".ridge",
+    "SubmersionEmbedder": ".submersion",
+    "SubmersionNeighbors": ".submersion",
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -37,8 +44,7 @@ def __getattr__(name: str) -> Any:
     if name in _PACKAGES:
         return import_module(f".{name}", __name__)
     if name in __all__:
-        home = ".submersion" if name.startswith("Submersion") else ".supergraph"
-        return getattr(import_module(home, __name__), name)
+        return getattr(import_module(_HOMES.get(name, ".supergraph"), __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -2,6 +2,9 @@
 
 from ._arrays import (
     Table,
+    deal_folds,
+    fair_quota,
+    fair_sample,
     group_of_row,
     make_offsets,
     n_trimmed,
@@ -10,11 +13,20 @@ from ._arrays import (
     rows_of_groups,
     trimmed_range,
 )
-from ._checks import RandomStateLike, check_limit, check_number, check_option, require
+from ._blending import blending
+from ._checks import (
+    RandomStateLike,
+    check_limit,
+    check_number,
+    check_option,
+    check_sample_weight,
+    require,
+)
 from ._classes import ClassWeight, check_target, class_weights, encode_classes
 from ._estimator import Estimator, atomic
 from ._hashing import refine_colors, splitmix
 from ._jit import jit
+from ._logit import conditional_logit
 from ._parallel import borrow_blas_threads, chunk_slices, map_chunks, progress
 from ._persistence import FORMAT_VERSION, Persistent, State, publish
 
@@ -27,14 +39,20 @@ __all__ = [
     "State",
     "Table",
     "atomic",
+    "blending",
     "borrow_blas_threads",
     "check_limit",
     "check_number",
     "check_option",
+    "check_sample_weight",
     "check_target",
     "chunk_slices",
     "class_weights",
+    "conditional_logit",
+    "deal_folds",
     "encode_classes",
+    "fair_quota",
+    "fair_sample",
     "group_of_row",
     "jit",
     "make_offsets",

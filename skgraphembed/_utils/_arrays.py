@@ -41,6 +41,32 @@ def rank_in_group(groups: np.ndarray) -> np.ndarray:
     return rank
 
 
+def fair_quota(sizes: np.ndarray, budget: int) -> int:
+    """Return the most rows that any group may keep within `budget`; at least 1."""
+    sizes = np.sort(sizes)
+    # With the quota at each size in turn, what the groups from there on could share.
+    shares = (budget - (sizes.cumsum() - sizes)) // np.arange(len(sizes), 0, -1)
+    short = shares < sizes
+    return max(1, int(shares[short.argmax()] if short.any() else sizes[-1]))
+
+
+def fair_sample(groups: np.ndarray, budget: int) -> np.ndarray:
+    """About `budget` random rows, in order; small groups are kept whole."""
+    order = np.random.default_rng(0).permutation(len(groups))
+    quota = fair_quota(np.bincount(groups), budget)
+    return np.sort(order[rank_in_group(groups[order]) < quota])
+
+
+def deal_folds(groups: np.ndarray, n_folds: int) -> np.ndarray:
+    """Deal out each group's rows in turn. A row that is alone in its group gets -1."""
+    shared = np.flatnonzero(np.bincount(groups)[groups] > 1)
+    folds = np.full(len(groups), -1)
+    folds[shared[np.argsort(groups[shared], kind="stable")]] = (
+        np.arange(len(shared)) % n_folds
+    )
+    return folds
+
+
 def one_hot(codes: np.ndarray, widths: Sequence[int] | np.ndarray) -> np.ndarray:
     """A block of indicators for each column of `codes`; -1 gives a block of zeros."""
     columns = [column for column, width in enumerate(widths) for _ in range(width)]

@@ -7,6 +7,8 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array
 
 RandomStateLike = int | np.random.RandomState | None
 
@@ -57,6 +59,24 @@ def check_limit(subject: str, size: int, unit: str, name: str, limit: int) -> No
             f"{subject} has {size:,} {unit}, which is past the limit {name}={limit:,}. "
             f"Raise {name} if there is time and memory for it."
         )
+
+
+def check_sample_weight(sample_weight: ArrayLike | None, n_samples: int) -> np.ndarray:
+    """Return a weight for each sample; by default ones, as integers."""
+    if sample_weight is None:
+        return np.ones(n_samples, dtype=int)
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_samples, sample_weight)
+    weights: np.ndarray = check_array(
+        sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight"
+    )
+    if weights.shape != (n_samples,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}, but X has {n_samples} samples."
+        )
+    if weights.min() < 0 or not weights.any():
+        raise ValueError("sample_weight must not be negative, nor all zero.")
+    return weights
 
 
 def require(module: str, extra: str) -> Any:

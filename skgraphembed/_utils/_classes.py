@@ -51,7 +51,8 @@ def class_weights(
 ) -> np.ndarray:
     """The weight of each class, at most 1; the classes have `counts` samples."""
     if isinstance(class_weight, str) and class_weight == "balanced":
-        return 1 / np.maximum(counts, 1)
+        least = counts[counts > 0].min()
+        return np.asarray(least / np.maximum(counts, least))
     weights = compute_class_weight(class_weight, classes=classes, y=classes)
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
         raise ValueError(

@@ -66,6 +66,14 @@ _RENAMED_ATTRIBUTES = {
     "_calibration": "_calibrator",
     "_encoding": "_encoder",
 }
+# An embedder of format 1 has no fingerprint, and gives the shares of the vote.
+_EMBEDDER_ADDITIONS = {
+    "calibrate": True,
+    "correspondence": "auto",
+    "fingerprint_": None,
+    "_ridge": None,
+    "_calibrator": None,
+}
 
 
 class _FixedNodeFeatures:
@@ -97,7 +105,7 @@ def migrate(state: dict[str, Any]) -> dict[str, Any]:
     features = state.get("features_")
     if isinstance(features, BaseEstimator) and state["features"] == "auto":
         state["features_"] = getattr(features, "steps", features)
-    return state
+    return _EMBEDDER_ADDITIONS | state if "_model" in state else state
 
 
 def _plain(value: Any) -> Any:

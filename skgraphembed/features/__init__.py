@@ -2,6 +2,7 @@
 
 from .._utils import publish
 from ._codebook import Codebook
+from ._fingerprint import GraphFingerprint
 from ._fragments import ContourFragments
 from ._geometry import DistanceHistogram, NeighborDistances, ShapeContext
 from ._heat import HeatKernelEmbedding
@@ -13,6 +14,7 @@ __all__ = [
     "Codebook",
     "ContourFragments",
     "DistanceHistogram",
+    "GraphFingerprint",
     "HeatKernelEmbedding",
     "NeighborDistances",
     "NeighborhoodFeatures",

@@ -5,6 +5,7 @@ import numpy as np
 from .._utils import chunk_slices, jit
 from ..graph import Packed
 
+N_CYCLE_LENGTHS = 4  # The first columns of `count_cycles`: 3, 4, 5 and 6 steps.
 # Searches do not go through busier nodes, which bounds the work for each node.
 _MAX_RING_DEGREE = 16
 _CALL_NODES = 1024  # keeps a kernel call short on dense graphs

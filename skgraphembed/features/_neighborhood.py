@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
-from .._utils import check_number, check_option, chunk_slices, map_chunks, one_hot
+from .._utils import check_number, check_option, chunk_slices, jit, map_chunks, one_hot
 from ..graph import (
     Graph,
     GraphTransformer,
@@ -62,7 +62,10 @@ def _indicator_columns(counts: np.ndarray, max_labels: int) -> np.ndarray:
 def _indicators(codes: np.ndarray, columns: list[np.ndarray]) -> list[np.ndarray]:
     """One-hot blocks for the columns of labels; an unknown label is all zeros."""
     return [
-        one_hot(np.append(column, -1)[code, None], [column.max() + 1])
+        one_hot(
+            np.append(column, -1)[np.minimum(code, len(column)), None],
+            [column.max() + 1],
+        )
         for code, column in zip(codes.T, columns, strict=True)
     ]
 
@@ -100,6 +103,35 @@ def _walk(packed: Packed, values: np.ndarray, n_hops: int) -> Iterable[np.ndarra
         previous, values = values, step @ values
         values[stuck] = previous[stuck]
         yield values
+
+
+@jit
+def _moments(vectors: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    moments = np.zeros((3, len(offsets) - 1, vectors.shape[1]))
+    for graph in range(len(offsets) - 1):
+        mean, variance, largest = (
+            moments[0, graph],
+            moments[1, graph],
+            moments[2, graph],
+        )
+        nodes = vectors[offsets[graph] : offsets[graph + 1]]
+        for i in range(len(nodes)):
+            for j in range(len(mean)):
+                mean[j] += nodes[i, j]
+                largest[j] = max(largest[j], nodes[i, j]) if i else nodes[i, j]
+        for j in range(len(mean)):
+            mean[j] /= max(len(nodes), 1)
+        for i in range(len(nodes)):
+            for j in range(len(mean)):
+                variance[j] += (nodes[i, j] - mean[j]) ** 2 / len(nodes)
+    return moments
+
+
+def summarize_nodes(vectors: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:
+    """The mean, standard deviation and maximum of each graph's rows; 0 if it has none."""
+    mean, variance, largest = _moments(np.ascontiguousarray(vectors), offsets)
+    spread = np.sqrt(variance)
+    return [_snap(mean, spread), _snap(spread, mean), largest]
 
 
 class NeighborhoodFeatures(GraphTransformer):
@@ -232,28 +264,17 @@ class NeighborhoodFeatures(GraphTransformer):
 
     def _context(self, packed: Packed, own: np.ndarray) -> np.ndarray:
         """The description of each node's whole graph."""
-        # Graphs without nodes drop out here, as reduceat cannot take empty ranges.
-        offsets = np.unique(packed.offsets)
-        starts, sizes = offsets[:-1], offsets[1:] - offsets[:-1]
-        owner = np.arange(len(sizes)).repeat(sizes)
-        mean = np.add.reduceat(own, starts) / sizes[:, None]
-        variance = (
-            np.add.reduceat(np.square(own - mean[owner]), starts) / sizes[:, None]
-        )
-        counts = np.zeros((len(sizes), 2 + len(self.subtrees_)))
-        counts[:, 0] = sizes
-        counts[:, 1] = packed.indptr[offsets[1:]] - packed.indptr[starts]
+        offsets, owner = packed.offsets, packed.graph_of_node
+        counts = np.zeros((len(offsets) - 1, 2 + len(self.subtrees_)))
+        counts[:, 0], counts[:, 1] = np.diff(offsets), np.diff(packed.indptr[offsets])
         if len(self.subtrees_):
             columns, known = look_up(self.subtrees_, self._subtree_names(packed))
             cells = owner * counts.shape[1] + 2 + columns
             np.add.at(counts.ravel(), cells[known], 1.0)
-        largest = np.maximum.reduceat(own, starts)
-        spread = np.sqrt(variance)
-        summary = [_snap(mean, spread), _snap(spread, mean), largest, np.log1p(counts)]
-        return np.hstack(summary)[owner]
+        return np.hstack([*summarize_nodes(own, offsets), np.log1p(counts)])[owner]
 
-    def _describe(self, packed: Packed) -> np.ndarray:
-        """The vectors of all the nodes in `packed`, as one matrix."""
+    def _describe(self, packed: Packed, cycles: np.ndarray | None = None) -> np.ndarray:
+        """The vectors of all the nodes in `packed`, whose `cycles` may be known."""
         schema = self.schema_
         sides = [packed] if schema.has_edges else []
         if schema.has_edges and schema.directed:
@@ -265,7 +286,8 @@ class NeighborhoodFeatures(GraphTransformer):
         for side in sides:
             blocks += self._edge_blocks(side)
         if sides:
-            blocks.append(np.arcsinh(count_cycles(packed, schema.directed)))
+            cycles = count_cycles(packed, schema.directed) if cycles is None else cycles
+            blocks.append(np.arcsinh(cycles))
         own = np.hstack(blocks, dtype=np.float64)
 
         blocks = [packed.features, own] if self.append else [own]

@@ -41,27 +41,36 @@ def chunk_size(graphs: list[Graph]) -> int:
 _EDGE_SALT, _NODE_SALT = splitmix(np.array([1, 2], np.uint64))
 
 
-def _hash_rows(codes: np.ndarray, salt: np.uint64) -> np.ndarray:
+def hash_rows(codes: np.ndarray, salt: np.uint64 = _NODE_SALT) -> np.ndarray:
+    """A hash of each row of 64-bit codes."""
     hashes = np.full(len(codes), salt)
     for column in codes.T:
         hashes = splitmix(hashes + column.view(np.uint64))
     return hashes
 
 
-def subtree_names(
-    packed: Packed, depth: int, directed: bool, weighted: bool
-) -> np.ndarray:
-    """A 64-bit name for the subtree at each node; shape (depth + 1, n_nodes)."""
+def edge_names(
+    packed: Packed, directed: bool, weighted: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each edge as each end sees it: that end, the other, and a hash of the edge."""
     rows, columns = packed.rows, packed.indices
     codes = [packed.edge_labels, (rows == columns)[:, None]]
     if weighted:
         # Single precision, so that one weight held in two types stays one weight.
         codes.append(packed.weights.astype(np.float32).view(np.int32)[:, None])
-    edges = _hash_rows(np.hstack(codes, dtype=np.int64), _EDGE_SALT)
+    edges = hash_rows(np.hstack(codes, dtype=np.int64), _EDGE_SALT)
     if directed:
         rows, columns = np.r_[rows, columns], np.r_[columns, rows]
         edges = np.r_[edges, splitmix(edges)]
-    names = [_hash_rows(packed.labels, _NODE_SALT)]
+    return rows, columns, edges
+
+
+def subtree_names(
+    packed: Packed, depth: int, directed: bool, weighted: bool
+) -> np.ndarray:
+    """A 64-bit name for the subtree at each node; shape (depth + 1, n_nodes)."""
+    rows, columns, edges = edge_names(packed, directed, weighted)
+    names = [hash_rows(packed.labels)]
     for _ in range(depth):
         names.append(refine_colors(names[-1], rows, names[-1][columns] ^ edges))
     return np.array(names)

@@ -11,7 +11,14 @@ from ._foreign import foreign_reader
 from ._graph import Graph, object_array
 from ._named_attributes import graphs_from_records
 from ._parts import adjacency_matrix, real_table, symmetrised
-from ._schema import Roles, Schema, check_schema, infer_schema
+from ._schema import (
+    Roles,
+    Schema,
+    check_schema,
+    infer_schema,
+    warn_of_new_labels,
+    with_new_labels,
+)
 from ._types import Graphs
 
 Dense = Literal["adjacency", "positions", "features", "auto"]
@@ -126,6 +133,7 @@ def read_graphs(
     schema: Schema | None = None,
     roles: Roles | None = None,
     name: str | Sequence[str] = "X",
+    grow: bool = False,
 ) -> tuple[list[Graph], Schema]:
     """Read a collection of graphs.
 
@@ -141,6 +149,8 @@ def read_graphs(
         A choice among the attributes of foreign graphs.
     name : str or sequence of str
         What errors call the collection, or each of its graphs.
+    grow : bool, default=False
+        Whether labels that `schema` lacks are added to it, rather than warned of.
 
     Returns
     -------
@@ -155,6 +165,9 @@ def read_graphs(
         return graphs, infer_schema(graphs, names, meaning, roles)
     graphs, _, _ = _convert(samples, names, schema.dense, schema.roles)
     check_schema(graphs, names, schema)
+    if grow:
+        return graphs, with_new_labels(graphs, schema)
+    warn_of_new_labels(graphs, schema)
     return graphs, schema
 
 
@@ -166,6 +179,12 @@ def check_sizes(
     largest = int(np.argmax(sizes))
     name = names[largest] if names else f"X[{largest}]"
     check_limit(name, sizes[largest], "nodes", "max_nodes", max_nodes)
+
+
+def check_some_nodes(graphs: Sequence[Graph]) -> None:
+    """Refuse to learn from graphs that are all empty."""
+    if not any(graph.n_nodes for graph in graphs):
+        raise ValueError("No graph in X has a node, so there is nothing to learn from.")
 
 
 def as_graphs(X: Graphs) -> np.ndarray:

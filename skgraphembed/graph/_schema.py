@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from .._utils import Persistent
 from ._graph import EDGE_PARTS, LABEL_PARTS, NODE_PARTS, Graph
 
 Categories = tuple[tuple[Any, ...], ...]
+_CATEGORIES = {"labels": "label_categories", "edge_labels": "edge_label_categories"}
 
 
 class Roles(NamedTuple):
@@ -39,7 +41,7 @@ class Schema(Persistent):
     n_features, n_dimensions, n_edge_features : int
         Columns of the node features, positions and edge features; 0 if absent.
     label_categories, edge_label_categories : tuple of tuple
-        The sorted values of each column of labels.
+        The sorted values of each column of labels, then any that later batches added.
     has_edges, weighted, directed : bool
         Whether any graph had an edge, a weight other than 1, or direction.
     dense : {"adjacency", "positions", "features"}
@@ -94,11 +96,12 @@ def _distinct(column: np.ndarray) -> set[Any]:
     return set((column if column.dtype == object else np.unique(column)).tolist())
 
 
+def _sorted(labels: set[Any]) -> tuple[Any, ...]:
+    return tuple(sorted(labels, key=lambda x: (isinstance(x, str), x)))
+
+
 def _categories(graphs: Sequence[Graph], part: str) -> Categories:
-    return tuple(
-        tuple(sorted(_distinct(column), key=lambda x: (isinstance(x, str), x)))
-        for column in stack_part(graphs, part).T
-    )
+    return tuple(_sorted(_distinct(column)) for column in stack_part(graphs, part).T)
 
 
 def encode(labels: np.ndarray, categories: Categories) -> np.ndarray:
@@ -164,7 +167,7 @@ def infer_schema(
 
 
 def check_schema(graphs: Sequence[Graph], names: Sequence[str], schema: Schema) -> None:
-    """Require `graphs` to carry what the training graphs did; warn of new labels."""
+    """Require `graphs` to carry what the training graphs did."""
     for part, expected in schema.widths.items():
         if part in EDGE_PARTS and not schema.has_edges:
             continue
@@ -181,18 +184,33 @@ def check_schema(graphs: Sequence[Graph], names: Sequence[str], schema: Schema) 
                     f"{names[index]} is directed, but the graphs in fit were not. "
                     "Make it undirected, or fit on directed graphs."
                 )
-    for part, categories in zip(
-        LABEL_PARTS,
-        (schema.label_categories, schema.edge_label_categories),
-        strict=True,
-    ):
-        table = stack_part(graphs, part, width=len(categories))
-        unseen = set().union(
-            *(_distinct(table[:, i]) - set(known) for i, known in enumerate(categories))
-        )
-        if unseen:
+
+
+def _new_labels(
+    graphs: Sequence[Graph], part: str, categories: Categories
+) -> Categories:
+    """For each column of a part, the labels that its `categories` lack."""
+    table = stack_part(graphs, part, width=len(categories))
+    return tuple(
+        _sorted(_distinct(table[:, i]) - set(x)) for i, x in enumerate(categories)
+    )
+
+
+def warn_of_new_labels(graphs: Sequence[Graph], schema: Schema) -> None:
+    """Name the labels that the training graphs did not have."""
+    for part, name in _CATEGORIES.items():
+        if unseen := set().union(*_new_labels(graphs, part, getattr(schema, name))):
             shown = ", ".join(sorted(map(repr, unseen))[:10])
             warnings.warn(
                 f"These {part} were not seen in fit, and count as unknown: {shown}.",
                 stacklevel=2,
             )
+
+
+def with_new_labels(graphs: Sequence[Graph], schema: Schema) -> Schema:
+    """Add the new labels after the known ones, which so keep their codes."""
+    grown: dict[str, Any] = {}
+    for part, name in _CATEGORIES.items():
+        known = getattr(schema, name)
+        grown[name] = tuple(map(add, known, _new_labels(graphs, part, known)))
+    return replace(schema, **grown)

@@ -1,11 +1,13 @@
 """The estimator: its parameters, its ways to fit, and its outputs."""
 
 from collections.abc import Callable, Hashable, Iterator
+from copy import copy
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import (
     BaseEstimator,
     ClassifierMixin,
@@ -21,30 +23,51 @@ from .._utils import (
     Estimator,
     RandomStateLike,
     State,
+    Table,
     atomic,
     check_number,
     check_option,
+    check_sample_weight,
     check_target,
     class_weights,
     encode_classes,
     map_chunks,
 )
+from ..features import GraphFingerprint
 from ..graph import (
     GraphLike,
     Graphs,
     MatrixLike,
     Schema,
     check_sizes,
+    check_some_nodes,
     list_samples,
     split_nodes,
 )
 from ..matching import Matching
 from ..matching._engine import MAX_NODES
-from ._fit import resolve_settings, train, validate
+from ..ridge import CORRESPONDENCES, Fit, Ridge, Rows, start_fingerprint
+from ._calibration import Calibrator
+from ._fit import resolve_settings, train
 from ._fixed_nodes import FixedNodeFeatures
-from ._inputs import Samples, fit_features, is_table, read_table, training_vectors
-from ._model import TINY, VOTES, Model, Predictor
-from ._subsampling import Memory, Nodes, remember
+from ._inputs import (
+    Samples,
+    dense_meaning,
+    fingerprint_vectors,
+    fit_features,
+    is_table,
+    node_step,
+    read_table,
+    training_vectors,
+    wants_fingerprint,
+)
+from ._memory import Memory
+from ._model import Model
+from ._prediction import Predictor
+from ._scores import ScoredNodes, class_targets, fit_scores, with_scores
+from ._subsampling import Nodes
+from ._validation import choose_length, cross_validate
+from ._votes import TINY, VOTES
 
 _LEAST_CLASS_WEIGHT = 1e-12  # A class of no weight must still get a density.
 
@@ -65,6 +88,9 @@ class SubmersionEmbedder(
     decided by a vote of its nodes. `X` holds graphs in any supported form, or is a
     dense or sparse table whose rows are graphs of one node.
 
+    By default a node's vector describes its neighbourhood, and ends with its graph's
+    class scores from a ridge regression on a `GraphFingerprint`.
+
     Parameters
     ----------
     n_components : int or "auto", default="auto"
@@ -77,12 +103,20 @@ class SubmersionEmbedder(
         The squared distance of the maps from their start; their squared norm; or the
         sum of their absolute values, which makes `submersions_` sparse.
     vote : {"majority", "mean", "product"}, default="majority"
-        How node posteriors are pooled. "product" treats the nodes as independent.
+        How the nodes pick their graph's class. "product" treats them as independent.
+    calibrate : bool, default=True
+        Whether to learn the probabilities from held-out training graphs, which takes up
+        to three more fits of the maps. Otherwise they are the shares of the vote.
     solver : {"lbfgs", "lm"}, default="lbfgs"
         L-BFGS, or the paper's Levenberg-Marquardt method, whose iterations cost more.
     features : "auto", "passthrough" or transformer, default="auto"
         What describes the nodes. "auto" uses all that the graphs carry, and
-        "passthrough" their ``features`` as they are. A transformer must return graphs.
+        "passthrough" their ``features`` as they are. A transformer must return graphs,
+        or be a `GraphFingerprint`, which is then used as "auto" uses the default one.
+    correspondence : {"auto", "none", "index", "ids"}, default="auto"
+        Whether the fingerprint takes nodes of the same index, or id, for the same node.
+        "auto" does so only for graphs that share names or are connectivity matrices,
+        and only if that predicts better. "search", as in supergraphs, means "none".
     init : {"shared", "per_class"}, default="shared"
         Start all maps from the same linear discriminants, or each from the one that
         parts its class from the rest. Only "shared" gives the embedding one frame.
@@ -101,11 +135,11 @@ class SubmersionEmbedder(
         Stop once five iterations gain, on average, under this share of the first cost.
     max_train_nodes : int or "auto", default="auto"
         Past this many nodes, train on an even sample of each graph's nodes. "auto" is
-        200,000, or fewer if the nodes of a graph are much alike. Every graph keeps at
-        least one, and prediction always uses all.
+        200,000, or fewer if the nodes of a graph are much alike or share its scores.
+        Every graph keeps at least one, and prediction always uses all.
     random_state : int or RandomState, optional
-        Draws the start's directions beyond the width of the node vectors. None
-        stands for one fixed draw.
+        Draws the fingerprint's partitions, and the start's directions beyond the width
+        of the node vectors. None stands for one fixed draw.
     n_jobs : int, optional
         Workers that describe and score chunks of graphs.
     verbose : int, default=0
@@ -116,11 +150,15 @@ class SubmersionEmbedder(
     classes_ : ndarray of shape (n_classes,)
         The class labels.
     class_count_ : ndarray of shape (n_classes,)
-        The number of training graphs in each class.
+        The number of training graphs in each class, or their total weight.
     submersions_ : ndarray of shape (n_classes, n_components, n_features)
         The maps, in the units of the node vectors.
     features_ : transformer or "passthrough"
-        The fitted step that describes nodes.
+        The fitted step that describes nodes, but for the scores.
+    fingerprint_ : GraphFingerprint or None
+        What the scores are a regression on, if there are any.
+    view_weights_ : dict
+        The share of each of its views in that regression.
     schema_ : Schema
         What the training graphs carried.
     loss_curve_ : ndarray of shape (``n_iter_`` + 1,)
@@ -157,6 +195,9 @@ class SubmersionEmbedder(
 
     classes_: np.ndarray
     _model: Model
+    fingerprint_: GraphFingerprint | None
+    _ridge: Ridge | None
+    _calibrator: Calibrator | None
     _memory: Memory | None
 
     def __init__(
@@ -166,8 +207,10 @@ class SubmersionEmbedder(
         a: float = 0.01,
         penalty: str = "init",
         vote: str = "majority",
+        calibrate: bool = True,
         solver: str = "lbfgs",
         features: str | BaseEstimator = "auto",
+        correspondence: str = "auto",
         init: str = "shared",
         bandwidth: float | str = "auto",
         temperature: float | str = "auto",
@@ -183,8 +226,10 @@ class SubmersionEmbedder(
         self.a = a
         self.penalty = penalty
         self.vote = vote
+        self.calibrate = calibrate
         self.solver = solver
         self.features = features
+        self.correspondence = correspondence
         self.init = init
         self.bandwidth = bandwidth
         self.temperature = temperature
@@ -197,7 +242,12 @@ class SubmersionEmbedder(
         self.verbose = verbose
 
     @atomic
-    def fit(self, X: Graphs | MatrixLike, y: ArrayLike) -> Self:
+    def fit(
+        self,
+        X: Graphs | MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Learn the maps and densities.
 
         Parameters
@@ -206,34 +256,42 @@ class SubmersionEmbedder(
             The training graphs.
         y : array-like of shape (n_samples,)
             Their classes.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each graph counts, beside the others.
 
         Returns
         -------
         self : object
             The fitted estimator.
         """
-        self._train(self._read_training(X, y, None, reset=True))
+        self._train(self._read_training(X, y, None, sample_weight, reset=True))
         self._memory = None
         return self
 
     @atomic
     def partial_fit(
-        self, X: Graphs | MatrixLike, y: ArrayLike, classes: ArrayLike | None = None
+        self,
+        X: Graphs | MatrixLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Learn from one more batch of graphs.
 
-        The maps go on training on the batch and on a bounded sample of earlier node
-        vectors, which the estimator keeps. `fit` keeps none, so after it the maps stay
-        as they are and only the densities learn.
+        Training goes on with the batch and a bounded memory of earlier ones, which holds
+        blends of several graphs' vectors and no graph's own. `fit` keeps no memory, so
+        after it only the densities and the priors learn.
 
         Parameters
         ----------
         X : iterable of graphs, or table of shape (n_samples, n_features)
-            The batch. The first one fixes `schema_` and `features_`.
+            The batch. The first one fixes which attributes the graphs carry.
         y : array-like of shape (n_samples,)
             Its classes.
         classes : array-like, optional
             All the classes to come; by default those of the first batch.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each graph counts, beside the others.
 
         Returns
         -------
@@ -241,26 +299,29 @@ class SubmersionEmbedder(
             The fitted estimator.
         """
         first = not hasattr(self, "classes_")
-        nodes = self._read_training(X, y, classes, reset=first)
+        batch = self._read_training(X, y, classes, sample_weight, reset=first)
+        nodes = batch.nodes
         if not len(nodes.labels):  # graphs without nodes have been counted
             return self
         if first:
-            self._train(nodes)
-            self._memory = remember(nodes, len(self.classes_), True)
+            self._memory = batch.blended(self._train(batch), batch)
         elif self._memory is None:
             prior = self._class_weights() * self.class_count_
             added = np.bincount(nodes.labels, nodes.weights, len(prior))
             mass = self.class_count_ - self._empty_count - added
             self._model = self._model.absorb(nodes, mass, prior / prior.sum())
         else:
-            earlier, is_complete = self._memory
-            afresh = is_complete or not np.isin(nodes.labels, earlier.labels).all()
-            nodes = earlier.join(nodes)
-            self._train(nodes, None if afresh else self._model)
-            self._memory = remember(nodes, len(self.classes_), is_complete)
+            previous = self._model if self._memory.can_resume(batch) else None
+            both = self._memory.join(batch)
+            self._memory = both.blended(self._train(both, previous), batch)
         return self
 
-    def fit_transform(self, X: Graphs | MatrixLike, y: ArrayLike) -> np.ndarray:
+    def fit_transform(
+        self,
+        X: Graphs | MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+    ) -> np.ndarray:
         """Fit, and return the embeddings of the training graphs.
 
         Parameters
@@ -269,6 +330,8 @@ class SubmersionEmbedder(
             The training graphs.
         y : array-like of shape (n_samples,)
             Their classes.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each graph counts, beside the others.
 
         Returns
         -------
@@ -276,10 +339,10 @@ class SubmersionEmbedder(
             The same as ``fit(X, y).transform(X)``.
         """
         X = list(X) if isinstance(X, Iterator) else X
-        return self.fit(X, y).transform(X)
+        return self.fit(X, y, sample_weight).transform(X)
 
     def predict(self, X: Graphs | MatrixLike) -> np.ndarray:
-        """Return the most probable class of each graph.
+        """Return the class that wins the vote of each graph's nodes.
 
         Parameters
         ----------
@@ -295,7 +358,7 @@ class SubmersionEmbedder(
         return self.classes_[best]
 
     def predict_proba(self, X: Graphs | MatrixLike) -> np.ndarray:
-        """Return the class probabilities that the vote gives each graph.
+        """Return calibrated probabilities, of which the vote's winner has the largest.
 
         Parameters
         ----------
@@ -433,6 +496,14 @@ class SubmersionEmbedder(
         return self._model.submersions()
 
     @property
+    def view_weights_(self) -> dict[str, float]:
+        """The share of each of the fingerprint's views; empty if there is none."""
+        check_is_fitted(self)
+        if self.fingerprint_ is None or self._ridge is None:
+            return {}
+        return self._ridge.named_weights(self.fingerprint_.views_)
+
+    @property
     def _n_features_out(self) -> int:
         return self._model.maps.shape[1]
 
@@ -472,6 +543,8 @@ class SubmersionEmbedder(
         check_number("max_iter", self.max_iter, integer=True, low=0, also=["auto"])
         check_option("penalty", self.penalty, ("init", "l2", "l1"))
         check_option("vote", self.vote, VOTES)
+        check_option("calibrate", self.calibrate, (True, False))
+        check_option("correspondence", self.correspondence, CORRESPONDENCES)
         check_option("solver", self.solver, ("lbfgs", "lm"))
         check_option("init", self.init, ("shared", "per_class"))
         if not hasattr(self.features, "transform"):
@@ -489,10 +562,11 @@ class SubmersionEmbedder(
         X: Graphs | MatrixLike,
         y: ArrayLike,
         classes: ArrayLike | None,
+        sample_weight: ArrayLike | None,
         *,
         reset: bool,
-    ) -> Nodes:
-        """Read a batch, count its classes, and return its training nodes."""
+    ) -> Memory:
+        """Read a batch, count its classes, and return what there is to train on."""
         self._check_parameters()
         if not reset:
             samples = self._read(X)
@@ -500,62 +574,142 @@ class SubmersionEmbedder(
             samples = read_table(self, X, reset=True)
         else:
             samples = Samples(list_samples(X))
+            for name in ("n_features_in_", "feature_names_in_"):
+                self.__dict__.pop(name, None)
         y, known = check_target(y, len(samples)), None if reset else self.classes_
         self.classes_, labels = encode_classes(y, classes, known)
+        weights = check_sample_weight(sample_weight, len(y))
+        counted = np.flatnonzero(weights)
+        samples, labels, weights = (
+            samples.take(counted),
+            labels[counted],
+            weights[counted],
+        )
 
-        if samples.is_table:
-            if reset:
-                self.schema_ = Schema(n_features=self.n_features_in_, dense="features")
-                self.features_ = "passthrough"
-            vectors, sizes = samples.items, np.ones(len(y), dtype=int)
-        else:
-            if reset:
-                for name in ("n_features_in_", "feature_names_in_"):
-                    self.__dict__.pop(name, None)
-                graphs, self.schema_, self.features_ = fit_features(
-                    self.features, samples.items, y
-                )
-            else:
-                graphs = samples.graphs(self.schema_)
-            vectors, sizes = training_vectors(
-                graphs,
-                self.features_,
-                self.schema_,
-                self.max_train_nodes,
-                n_jobs=self.n_jobs,
-                verbose=self.verbose,
-            )
+        targets = class_targets(labels, len(self.classes_))
+        if reset:
+            samples = self._start(samples, labels, targets, weights)
+        table, vectors, sizes = self._describe(
+            samples, is_learning=reset or self._memory is not None
+        )
 
-        count = np.bincount(labels, minlength=len(self.classes_))
-        empty = np.bincount(labels[sizes == 0], minlength=len(count))
-        self.class_count_: np.ndarray = count if reset else self.class_count_ + count
-        self._empty_count: np.ndarray = empty if reset else self._empty_count + empty
+        counts = np.zeros((2, len(self.classes_)), weights.dtype)
+        np.add.at(counts.T, labels, np.column_stack([weights, weights * (sizes == 0)]))
+        self.class_count_: np.ndarray = counts[0] + (0 if reset else self.class_count_)
+        self._empty_count: np.ndarray = counts[1] + (0 if reset else self._empty_count)
         graph = np.arange(len(sizes)).repeat(sizes)
-        return Nodes(vectors, graph, labels[graph], 1 / sizes[graph])
+        nodes = Nodes(vectors, graph, labels[graph], weights[graph] / sizes[graph])
+        return Memory(
+            nodes,
+            True,
+            None if table is None else Rows(table, targets, weights, labels),
+        )
+
+    def _start(
+        self,
+        samples: Samples,
+        labels: np.ndarray,
+        targets: np.ndarray,
+        weights: np.ndarray,
+    ) -> Samples:
+        """Choose and fit what describes the nodes; return the samples as they were read."""
+        self.fingerprint_ = self._ridge = None
+        if samples.is_table:
+            self.schema_ = Schema(n_features=self.n_features_in_, dense="features")
+            self.features_: Any = "passthrough"
+            return samples
+        graphs, schema = samples.read(dense=dense_meaning(self.features))
+        check_some_nodes(graphs)
+        self.schema_ = schema
+        if wants_fingerprint(self.features, graphs, schema):
+            self.fingerprint_ = start_fingerprint(
+                self, self.features, graphs, schema, targets, weights
+            )
+            self.features_ = node_step(self.fingerprint_)
+        else:
+            self.features_ = fit_features(
+                self.features, graphs, schema, self.classes_[labels]
+            )
+        return Samples(graphs, samples.names)
+
+    def _describe(
+        self, samples: Samples, *, is_learning: bool
+    ) -> tuple[sparse.csr_array | None, Table, np.ndarray]:
+        """Return any fingerprints to learn from, node vectors, and each graph's count."""
+        if samples.is_table:
+            return None, samples.items, np.ones(len(samples), dtype=int)
+        if self.fingerprint_ is None or not is_learning:
+            graphs, budget = samples.graphs(self.schema_), self.max_train_nodes
+            workers = {"n_jobs": self.n_jobs, "verbose": self.verbose}
+            return None, *training_vectors(
+                graphs, self._describer(), self.schema_, budget, **workers
+            )
+        graphs, self.schema_ = samples.read(schema=self.schema_, grow=True)
+        self.fingerprint_ = copy(self.fingerprint_)
+        return fingerprint_vectors(
+            graphs,
+            self.fingerprint_,
+            self.schema_,
+            self.max_train_nodes,
+            len(self.classes_),
+        )
 
     def _class_weights(self) -> np.ndarray:
         weights = class_weights(self.class_weight, self.classes_, self.class_count_)
         return np.maximum(weights, _LEAST_CLASS_WEIGHT)
 
-    def _train(self, nodes: Nodes, previous: Model | None = None) -> None:
+    def _train(self, data: Memory, previous: Model | None = None) -> Fit | None:
+        """Fit the ridge if there is one, then the maps, and then the probabilities."""
+        nodes, weights, fit, held_out = data.nodes, self._class_weights(), None, None
+        if data.rows is not None and self.fingerprint_ is not None:
+            fit = fit_scores(data.rows, self.fingerprint_.column_views_)
+            self._ridge = fit.ridge
+            nodes = nodes._replace(
+                vectors=with_scores(nodes.vectors, fit.held_out, nodes.graphs)
+            )
         settings = resolve_settings(self.get_params(False), nodes, len(self.classes_))
-        weights = self._class_weights()
+        settings = settings._replace(
+            n_scores=0 if fit is None else fit.held_out.shape[1]
+        )
         if previous is not None:
-            self._model, solution = train(nodes.evened(), weights, settings, previous)
-        else:
-            if self.max_iter == "auto":
-                may_cool = self.temperature == "auto"
-                settings = validate(nodes, weights, settings, may_cool=may_cool)
-            self._model, solution = train(nodes, weights, settings)
+            nodes = nodes.evened()
+        elif self.max_iter == "auto":
+            may_cool = self.temperature == "auto"
+            settings, held_out = choose_length(
+                nodes, weights, settings, may_cool=may_cool
+            )
+        self._model, solution = train(nodes, weights, settings, previous)
         self.loss_curve_ = np.array(solution.costs)
         self.n_iter_ = len(solution.costs) - 1
         self.converged_ = solution.converged
+
+        self._calibrator = None
+        if self.calibrate and (
+            held_out := held_out or cross_validate(nodes, weights, settings)
+        ):
+            self._calibrator = Calibrator.fit(
+                *held_out, self._model.prior, settings.n_scores
+            )
+        return fit
+
+    def _describer(self) -> Any:
+        """What gives whole node vectors."""
+        if self.fingerprint_ is None or self._ridge is None:
+            return self.features_
+        return ScoredNodes(self.fingerprint_, self._ridge)
 
     def _predictor(self) -> Predictor:
         check_option("vote", self.vote, VOTES)
         counts = self._empty_count
         empty = (counts + self._model.prior) / (counts.sum() + 1)
-        return Predictor(self._model, self.features_, self.schema_, self.vote, empty)
+        return Predictor(
+            self._model,
+            self._describer(),
+            self.schema_,
+            self.vote,
+            empty,
+            self._calibrator,
+        )
 
     def _apply(self, output: Callable[..., Any], samples: Samples) -> list[Any]:
         """Return one of the predictor's outputs for each chunk of the samples."""

@@ -20,11 +20,6 @@ _PENALTY_UNIT = 200  # Puts the best `a` near 0.01 for tables of any shape.
 # Doubt begins halfway from a typical node's density to the floor, but some temperatures
 # below that of all but the rarest nodes of a sample.
 _RARE_NODES, _DOUBT_MARGIN, _SAMPLED_NODES = 0.02, 2, 256
-# Narrow vectors are validated if there are graphs enough to tell, and fits are cheap.
-_N_FOLDS, _VALIDATED_GRAPHS, _VALIDATED_CELLS = 3, 100, 30_000
-_GOOD_ENOUGH = 0.03  # A Brier score that leaves too little to gain.
-_SHORT_RUN = 2  # Iterations that barely leave the discriminants, for noisy classes.
-_COOL_RUN, _COOLING, _WARM = 12, 3, 2  # Iterations, at a third of a warm temperature.
 
 
 class Settings(NamedTuple):
@@ -41,6 +36,7 @@ class Settings(NamedTuple):
     tol: float
     random_state: np.random.RandomState
     verbose: int
+    n_scores: int = 0  # the last columns, which are scores of the whole graph
 
 
 def train(
@@ -57,7 +53,13 @@ def train(
         weights, n_samples = _sample_weights(nodes, order, class_weights)
         prior = np.bincount(labels, weights, len(class_weights)) / n_samples
         frame = fit_frame(
-            nodes.vectors, order, labels, weights, len(prior), settings.n_components
+            nodes.vectors,
+            order,
+            labels,
+            weights,
+            len(prior),
+            settings.n_components,
+            settings.n_scores,
         )
 
         start = _start(frame, prior, settings)
@@ -87,10 +89,11 @@ def _sample_weights(
     nodes: Nodes, order: np.ndarray, class_weights: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """Return the nodes' weights, and their sum: the effective number of samples."""
-    shares, factors = nodes.weights[order], class_weights[nodes.labels[order]]
-    weights = shares * factors
-    # Uneven class weights leave fewer samples in effect (Kish's formula).
-    evenness = weights.sum() ** 2 / (shares.sum() * (weights @ factors))
+    weights = nodes.weights[order] * class_weights[nodes.labels[order]]
+    weights /= weights.max()
+    # Graphs of uneven weight are fewer samples in effect (Kish's formula).
+    totals = np.bincount(nodes.graphs[order], weights)
+    evenness = totals.sum() ** 2 / (np.count_nonzero(totals) * (totals @ totals))
     n_samples = nodes.effective_count() * evenness
     return weights * (n_samples / weights.sum()), n_samples
 
@@ -177,7 +180,7 @@ def _with_background(model: Model, nodes: Nodes) -> Model:
 
 def resolve_settings(params: dict[str, Any], nodes: Nodes, n_classes: int) -> Settings:
     """Fill in "auto" from the number of nodes in each class, and of columns."""
-    values = {name: params[name] for name in Settings._fields}
+    values = {name: params[name] for name in Settings._fields if name in params}
     sizes, width = np.bincount(nodes.labels), nodes.vectors.shape[1]
     if values["max_iter"] == "auto":
         values["max_iter"] = _MAX_ITER
@@ -196,45 +199,3 @@ def resolve_settings(params: dict[str, Any], nodes: Nodes, n_classes: int) -> Se
     values |= {name: float(values[name]) for name in ("a", "bandwidth", "temperature")}
     values["random_state"] = check_random_state(params["random_state"] or 0)
     return Settings(**values)
-
-
-def validate(
-    nodes: Nodes, class_weights: np.ndarray, settings: Settings, *, may_cool: bool
-) -> Settings:
-    """Choose on held-out graphs how long to train on narrow node vectors.
-
-    With more components than columns, the maps can follow a spiral, but they can as
-    well follow noise. With `may_cool`, a lower temperature is tried too. It suits
-    classes that differ in spread, where stretching the maps adds no evidence.
-    """
-    n_nodes, width = nodes.vectors.shape
-    _, first, graphs = np.unique(nodes.graphs, return_index=True, return_inverse=True)
-    cheap = n_nodes * len(class_weights) <= _VALIDATED_CELLS
-    if width >= settings.n_components or len(first) < _VALIDATED_GRAPHS or not cheap:
-        return settings
-    # Each class's graphs are dealt out to the folds in turn.
-    folds = (
-        np.argsort(np.argsort(nodes.labels[first], kind="stable"))[graphs] % _N_FOLDS
-    )
-    weights = nodes.weights * class_weights[nodes.labels]
-
-    def brier_score(changes: dict[str, Any]) -> float:
-        trial, total = settings._replace(solver="lbfgs", verbose=0, **changes), 0.0
-        for fold in range(_N_FOLDS):
-            kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-            model, _ = train(nodes.take(kept), class_weights, trial)
-            errors = model.score(nodes.vectors[held]).posterior
-            errors[nodes.labels[held], np.arange(len(held))] -= 1
-            total += weights[held] @ (errors**2).sum(axis=0)
-        return total / weights.sum()
-
-    best_score, best = brier_score({}), {}
-    candidates: list[dict[str, Any]] = [{"max_iter": _SHORT_RUN}]
-    if may_cool and settings.temperature > _WARM:
-        candidates += [
-            {"max_iter": _COOL_RUN, "temperature": settings.temperature / _COOLING}
-        ]
-    for changes in candidates:
-        if best_score > _GOOD_ENOUGH and (score := brier_score(changes)) < best_score:
-            best_score, best = score, changes
-    return settings._replace(**best)

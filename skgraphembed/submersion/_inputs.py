@@ -1,6 +1,7 @@
 """Turning tables and graphs into node vectors, a chunk at a time."""
 
 from collections.abc import Sequence
+from functools import partial
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -10,14 +11,15 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import validate_data
 
-from .._utils import Table, group_of_row, make_offsets, map_chunks
-from ..features import DistanceHistogram, NeighborhoodFeatures
+from .._utils import Table, fair_quota, group_of_row, make_offsets, map_chunks
+from ..features import GraphFingerprint, NeighborhoodFeatures
 from ..graph import Dense, Graph, Schema, object_array, pack, read_graphs
-from ._fixed_nodes import choose_fixed_nodes
-from ._subsampling import PILOT_NODES, fair_quota, node_correlation, spread_nodes
+from ._scores import ScoredNodes
+from ._subsampling import PILOT_NODES, node_correlation, spread_nodes
 
 _CHUNK_GRAPHS, _CHUNK_ROWS = 128, 2048  # Enough to hide the cost of a call.
 _MAX_TRAIN_NODES = 200_000  # More add time and memory, but no accuracy.
+_SCORED_NODES, _SCORED_NODES_PER_CLASS = 2**14, 256  # If scores say most, these do.
 _PILOT_GRAPHS = 8  # The fewest whose differences can be told from those within them.
 _NODES_WORTH = 4  # Over the squared correlation of a graph's nodes: those that say all.
 
@@ -32,7 +34,7 @@ class NodeTable(NamedTuple):
 class Samples:
     """A validated table or a list of unread graphs, whose slices know their place."""
 
-    def __init__(self, items: Any, names: range | Sequence[str] | None = None) -> None:
+    def __init__(self, items: Any, names: Sequence[int | str] | None = None) -> None:
         self.items = items
         self.is_table = not isinstance(items, list)
         if names is None:
@@ -48,10 +50,21 @@ class Samples:
             return self
         return Samples(self.items[chunk], self.names[chunk])
 
+    def take(self, rows: np.ndarray) -> "Samples":
+        """Return some of the samples."""
+        if len(rows) == len(self):
+            return self
+        items = self.items[rows] if self.is_table else [self.items[i] for i in rows]
+        return Samples(items, [self.names[i] for i in rows])
+
+    def read(self, **how: Any) -> tuple[list[Graph], Schema]:
+        """Call `read_graphs`."""
+        names = [f"X[{name}]" if isinstance(name, int) else name for name in self.names]
+        return read_graphs(self.items, name=names, **how)
+
     def graphs(self, schema: Schema) -> list[Graph]:
         """Read the graphs, and check them against the training graphs."""
-        names = [f"X[{name}]" if isinstance(name, int) else name for name in self.names]
-        return read_graphs(self.items, schema=schema, name=names)[0]
+        return self.read(schema=schema)[0]
 
     def nodes(self, features: Any, schema: Schema) -> NodeTable:
         """Return the vectors of all nodes; a table's row is a graph of one node."""
@@ -95,46 +108,53 @@ def read_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Samples:
     return Samples(table)
 
 
-def fit_features(
-    features: Any, X: Any, y: np.ndarray
-) -> tuple[list[Graph], Schema, Any]:
-    """Read the training graphs, and fit the step that describes their nodes."""
-    dense: Dense
+def dense_meaning(features: Any) -> Dense:
+    """What a dense array stands for, to the step that describes the nodes."""
     if isinstance(features, str):
-        dense = "auto" if features == "auto" else "features"
-    else:
-        first = features.steps[0][1] if hasattr(features, "steps") else features
-        dense = getattr(first, "_dense", "adjacency")
-    graphs, schema = read_graphs(X, dense=dense)
-    if not any(graph.n_nodes for graph in graphs):
-        raise ValueError("No graph in X has a node, so there is nothing to learn from.")
-    automatic = features == "auto"
-    if automatic:
-        features = _choose_features(schema)
-    if features != "passthrough":
-        features = clone(features).fit(object_array(graphs), y)
-        if automatic and schema.has_edges:
-            features = choose_fixed_nodes(graphs, y, features) or features
-        return graphs, schema, features
+        return "auto" if features == "auto" else "features"
+    first = features.steps[0][1] if hasattr(features, "steps") else features
+    return getattr(first, "_dense", "adjacency")
+
+
+def wants_fingerprint(features: Any, graphs: list[Graph], schema: Schema) -> bool:
+    """Whether nodes get their graph's scores: by default, unless graphs are table rows."""
+    are_rows = _is_bag(schema) and all(graph.n_nodes <= 1 for graph in graphs)
+    return isinstance(features, GraphFingerprint) or (
+        features == "auto" and not are_rows
+    )
+
+
+def _is_bag(schema: Schema) -> bool:
+    others = schema.has_edges or schema.label_categories or schema.n_dimensions
+    return bool(schema.n_features) and not others
+
+
+def node_step(fingerprint: GraphFingerprint) -> Any:
+    """One step that gives the node vectors of a fingerprint."""
+    if _is_bag(fingerprint.schema_):
+        return "passthrough"
+    steps = fingerprint.node_steps_
+    return make_pipeline(*steps) if steps[1:] else steps[0]
+
+
+def fit_features(
+    features: Any, graphs: list[Graph], schema: Schema, y: np.ndarray
+) -> Any:
+    """Fit the step that describes the nodes, if there is no fingerprint to do that."""
+    if not isinstance(features, str):
+        return clone(features).fit(object_array(graphs), y)
     if not schema.n_features:
         raise ValueError(
             "features='passthrough' needs node vectors, but the graphs in X have no "
             "features. Pass Graph(features=...), or use features='auto'."
         )
-    return graphs, schema, features
-
-
-def _choose_features(schema: Schema) -> Any:
-    """Pick the node transformer that uses all that the graphs carry."""
-    if schema.n_dimensions and not schema.has_edges:
-        return make_pipeline(DistanceHistogram(append=True), NeighborhoodFeatures())
-    if schema.n_features and not (schema.has_edges or schema.label_categories):
-        return "passthrough"
-    return NeighborhoodFeatures()
+    return "passthrough"
 
 
 def node_vectors(graphs: list[Graph], features: Any, schema: Schema) -> NodeTable:
     """Return the node vectors of graphs that have been read."""
+    if isinstance(features, ScoredNodes):
+        return NodeTable(*features.vectors(graphs))
     if type(features) is NeighborhoodFeatures:  # skips building a Graph for each
         packed = pack(graphs, schema)
         return NodeTable(features._describe(packed), packed.offsets)
@@ -164,7 +184,7 @@ def training_vectors(
         enough = round(_NODES_WORTH / correlation**2)
         quota = min(quota, max(enough, fair_quota(sizes, PILOT_NODES)))
     chunks = map_chunks(
-        _sample_nodes,
+        _sample_chunk,
         graphs,
         features,
         schema,
@@ -173,13 +193,39 @@ def training_vectors(
         label="Describing nodes",
         **workers,
     )
-    tables = [table for table, _ in chunks if len(table)] or [chunks[0][0]]
-    return np.concatenate(tables), np.concatenate([counts for _, counts in chunks])
+    return _join(chunks)
+
+
+def fingerprint_vectors(
+    graphs: list[Graph],
+    fingerprint: GraphFingerprint,
+    schema: Schema,
+    budget: Any,
+    n_classes: int,
+) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
+    """Let a fingerprint learn from graphs; return their table, and training vectors."""
+    if budget == "auto":
+        budget = max(_SCORED_NODES, _SCORED_NODES_PER_CLASS * n_classes)
+    quota = fair_quota(np.array([graph.n_nodes for graph in graphs]), budget)
+    table, chunks = fingerprint._learn(
+        graphs, schema, partial(_sample_nodes, quota=quota)
+    )
+    return table, *_join(chunks)
+
+
+def _sample_chunk(
+    graphs: list[Graph], features: Any, schema: Schema, quota: int
+) -> tuple[np.ndarray, np.ndarray]:
+    return _sample_nodes(*node_vectors(graphs, features, schema), quota)
 
 
 def _sample_nodes(
-    graphs: list[Graph], features: Any, schema: Schema, quota: int
+    vectors: np.ndarray, offsets: np.ndarray, quota: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    vectors, offsets = node_vectors(graphs, features, schema)
     rows = spread_nodes(vectors, offsets, quota)
     return vectors[rows], np.minimum(np.diff(offsets), quota)
+
+
+def _join(chunks: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    tables = [table for table, _ in chunks if len(table)] or [chunks[0][0]]
+    return np.concatenate(tables), np.concatenate([counts for _, counts in chunks])

@@ -1,19 +1,11 @@
-"""The fitted model, a map and densities for each class, and what it says of graphs."""
+"""The fitted model: a map and densities for each class."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
-from scipy.special import softmax
 
-from .._utils import Table, chunk_slices
-from ..graph import Graph, Schema, split_nodes
-from ..matching import Matching
-from ._inputs import NodeTable, Samples, node_vectors
+from .._utils import Table
 from ._kde import (
-    CHUNK_POSITIONS,
     FLOOR,
     STEPS_PER_BANDWIDTH,
     interpolate,
@@ -24,10 +16,7 @@ from ._kde import (
 from ._subsampling import Nodes
 from ._whitening import Ranges, dense_if_narrow
 
-VOTES = "majority", "mean", "product"
-TINY = np.finfo(float).tiny
 _LARGEST_EXPONENT = 500  # Its exponential is finite, and as good as infinite.
-_FEWEST_NODES = 64  # In a chunk, however many classes there are.
 
 
 class Scores(NamedTuple):
@@ -36,6 +25,11 @@ class Scores(NamedTuple):
     positions: np.ndarray  # (n_classes, n_components, n_nodes), not yet centred
     posterior: np.ndarray  # (n_classes, n_nodes)
     log_density: np.ndarray  # (n_nodes,), under the likeliest class
+    doubt: np.ndarray  # (n_nodes,), the share of the posterior that is the priors
+
+    def opinions(self) -> np.ndarray:
+        """A row for each node: its posterior, and then its doubt."""
+        return np.column_stack([self.posterior.T, self.doubt])
 
 
 class Model(NamedTuple):
@@ -92,7 +86,7 @@ class Model(NamedTuple):
         shortfall = (self.background - best) / self.temperature
         doubt = np.exp(shortfall.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT))
         posterior = (tempered / tempered.sum(axis=0) + doubt * prior) / (1 + doubt)
-        return Scores(positions, posterior, best)
+        return Scores(positions, posterior, best, doubt / (1 + doubt))
 
     def embed(self, scores: Scores) -> np.ndarray:
         """Return the mixture embedding, of shape (n_nodes, n_components)."""
@@ -115,117 +109,7 @@ class Model(NamedTuple):
             )
         old = (np.exp(self.tables) * self.bandwidth - FLOOR) * mass[:, None, None]
         total = mass + np.bincount(nodes.labels, nodes.weights, len(mass))
-        densities = (old + smooth(bins)) / np.maximum(total, 1)[:, None, None] + FLOOR
+        densities = (old + smooth(bins)) / np.where(total > 0, total, 1)[
+            :, None, None
+        ] + FLOOR
         return self._replace(tables=np.log(densities / self.bandwidth), prior=prior)
-
-
-class Predictor(NamedTuple):
-    """The parts of a fitted embedder that a worker needs."""
-
-    model: Model
-    features: Any
-    schema: Schema
-    vote: str
-    empty: np.ndarray  # the class probabilities of a graph without nodes
-
-    def per_node(
-        self, nodes: NodeTable, output: Callable[[Scores], np.ndarray]
-    ) -> NodeTable:
-        """Score a few nodes at a time, and keep only `output` of their scores."""
-        vectors, offsets = nodes
-        size = max(_FEWEST_NODES, CHUNK_POSITIONS // self.model.origins.size)
-        if not offsets[-1]:
-            vectors = np.zeros((0, len(self.model.ranges.scale)))
-        if offsets[-1] <= size:
-            return NodeTable(output(self.model.score(vectors)), offsets)
-        chunks = chunk_slices(offsets[-1], size)
-        parts = [output(self.model.score(vectors[rows])) for rows in chunks]
-        return NodeTable(np.concatenate(parts), offsets)
-
-    def node_posteriors(self, samples: Samples) -> NodeTable:
-        """Return rows of shape (n_classes,) for the nodes."""
-        return self.per_node(self._nodes(samples), lambda scores: scores.posterior.T)
-
-    def node_embeddings(self, samples: Samples) -> NodeTable:
-        """Return rows of shape (n_components,) for the nodes."""
-        return self.per_node(self._nodes(samples), self.model.embed)
-
-    def proba(self, samples: Samples) -> np.ndarray:
-        """Return the class probabilities of the graphs."""
-        return pool_votes(*self.node_posteriors(samples), self.vote, self.empty)
-
-    def embedding(self, samples: Samples) -> np.ndarray:
-        """Return the embeddings of the graphs."""
-        return graph_means(*self.node_embeddings(samples), 0)
-
-    def log_density(self, samples: Samples) -> np.ndarray:
-        """Return the mean node log density of the graphs."""
-        nodes = self.per_node(self._nodes(samples), lambda scores: scores.log_density)
-        return graph_means(*nodes, self.model.least_log_density)
-
-    def _nodes(self, samples: Samples) -> NodeTable:
-        return samples.nodes(self.features, self.schema)
-
-    def match(
-        self, graphs: list[Graph], label: int | None, one_to_one: bool
-    ) -> Matching:
-        """Match the first graph's nodes to the second's, under one class's map."""
-        source, target = graphs
-        if label is None:
-            label = int(self.proba(Samples([target])).argmax())
-        nodes = node_vectors(graphs, self.features, self.schema)
-        if np.diff(nodes.offsets).tolist() != [source.n_nodes, target.n_nodes]:
-            raise ValueError(
-                f"match needs features that keep the nodes, but {self.features} "
-                "changes their number. Transform the graphs first."
-            )
-        positions = self.per_node(nodes, lambda scores: scores.positions[label].T)
-        costs = cdist(*split_nodes(*positions), "sqeuclidean") * self.model.step**2
-
-        if one_to_one or not costs.size:
-            rows, columns = linear_sum_assignment(costs)
-        else:
-            rows, columns = np.arange(len(costs)), costs.argmin(axis=1)
-        node_map, confidence = np.full(len(costs), -1), np.zeros(len(costs))
-        node_map[rows] = columns
-        chosen = costs[rows, columns]
-        if costs.size:
-            # The chosen node's share, under Gaussian noise as large as the pairs show.
-            variance = chosen.mean() / self.model.maps.shape[1] + 1e-9
-            shares = softmax(-costs[rows] / (2 * variance), axis=1)
-            confidence[rows] = shares[np.arange(len(rows)), columns]
-        return Matching.from_assignment(
-            source, target, node_map, confidence=confidence, score=-chosen.sum()
-        )
-
-
-def graph_means(values: np.ndarray, offsets: np.ndarray, empty: object) -> np.ndarray:
-    """Average the rows of each graph; a graph without nodes gets `empty`."""
-    sizes = np.diff(offsets)
-    filled = sizes > 0
-    if len(values) == len(sizes) and filled.all():
-        return values
-    means = np.full((len(sizes), *values.shape[1:]), empty, dtype=float)
-    means[filled] = (np.add.reduceat(values, offsets[:-1][filled]).T / sizes[filled]).T
-    return means
-
-
-def pool_votes(
-    posterior: np.ndarray, offsets: np.ndarray, vote: str, empty: np.ndarray
-) -> np.ndarray:
-    """Pool node posteriors, (n_nodes, n_classes), into a probability for each graph.
-
-    Under "majority" one more vote outweighs any difference in the mean posterior, so
-    the most probable class is the majority's, and the mean only breaks ties.
-    """
-    sizes = np.maximum(np.diff(offsets), 1)[:, None]
-    if vote == "product":
-        logs = np.log(np.maximum(posterior, TINY))
-        logs = graph_means(logs, offsets, np.log(np.maximum(empty, TINY)))
-        return softmax(sizes * logs, axis=1)
-    mean = graph_means(posterior, offsets, empty)
-    if vote == "mean" or sizes.max() == 1:
-        return mean
-    ballots = posterior.argmax(axis=1)[:, None] == np.arange(posterior.shape[1])
-    share = graph_means(ballots.astype(float), offsets, 0)
-    return ((sizes - 1) * share + mean) / sizes

@@ -10,7 +10,6 @@ from .._utils import Table, group_of_row, make_offsets
 
 # Enough to tell how alike a graph's nodes are, and cheap to train on.
 PILOT_NODES = 4096
-MEMORY_NODES, MEMORY_NODES_PER_CLASS = 8192, 200  # Enough for smooth densities.
 _LEAST_CORRELATION = 0.01  # No sample can show that nodes are wholly independent.
 _GOLDEN_RATIO = (1 + 5**0.5) / 2  # Its multiples spread most evenly, modulo 1.
 
@@ -21,7 +20,7 @@ class Nodes(NamedTuple):
     vectors: Table  # dense or CSR
     graphs: np.ndarray  # the graph that each node came from
     labels: np.ndarray  # class indices
-    weights: np.ndarray  # the nodes of a graph weigh 1 together
+    weights: np.ndarray  # the nodes of a graph share its weight
 
     def effective_count(self) -> float:
         """Return how many independent samples the nodes are worth."""
@@ -41,9 +40,20 @@ class Nodes(NamedTuple):
         mass, sizes = np.bincount(self.labels, self.weights), np.bincount(self.labels)
         return self._replace(weights=mass[self.labels] / sizes[self.labels])
 
-    def join(self, later: "Nodes") -> "Nodes":
-        """Return these nodes followed by those of other graphs."""
-        later = later._replace(graphs=later.graphs + self.graphs.max(initial=-1) + 1)
+    def of_graphs(self, graphs: np.ndarray) -> "Nodes":
+        """Keep some sorted `graphs`, numbered afresh, to stand for their whole classes."""
+        kept = self.take(np.flatnonzero(np.isin(self.graphs, graphs)))
+        before, after = (
+            np.bincount(x.labels, x.weights)[kept.labels] for x in (self, kept)
+        )
+        return kept._replace(
+            graphs=np.searchsorted(graphs, kept.graphs),
+            weights=kept.weights * before / after,
+        )
+
+    def join(self, later: "Nodes", n_graphs: int) -> "Nodes":
+        """Return these nodes, which are of `n_graphs`, followed by those of others."""
+        later = later._replace(graphs=later.graphs + n_graphs)
         return Nodes(*map(stack, zip(self, later, strict=True)))
 
 
@@ -52,15 +62,6 @@ def stack(tables: Sequence[Table]) -> Table:
     if any(map(sparse.issparse, tables)):
         return sparse.vstack([sparse.csr_array(t) for t in tables], format="csr")
     return np.concatenate(tables)
-
-
-def fair_quota(sizes: np.ndarray, budget: int) -> int:
-    """Return the most rows that any group may keep within `budget`; at least 1."""
-    sizes = np.sort(sizes)
-    # With the quota at each size in turn, what the groups from there on could share.
-    shares = (budget - (sizes.cumsum() - sizes)) // np.arange(len(sizes), 0, -1)
-    short = shares < sizes
-    return max(1, int(shares[short.argmax()] if short.any() else sizes[-1]))
 
 
 def node_correlation(vectors: np.ndarray, graphs: np.ndarray) -> float:
@@ -103,25 +104,3 @@ def spread_nodes(vectors: np.ndarray, offsets: np.ndarray, quota: int) -> np.nda
     phases = (0.5 + graph * _GOLDEN_RATIO) % 1
     places = ((ranks + phases) * sizes[graph] / counts[graph]).astype(np.intp)
     return order[offsets[graph] + places]
-
-
-class Memory(NamedTuple):
-    """A bounded sample of past nodes, weighted to stand for all of them."""
-
-    nodes: Nodes
-    is_complete: bool
-
-
-def remember(nodes: Nodes, n_classes: int, was_complete: bool) -> Memory:
-    """Resample the nodes if they are too many, sparing small classes."""
-    budget = max(MEMORY_NODES, MEMORY_NODES_PER_CLASS * n_classes)
-    quota = fair_quota(np.bincount(nodes.labels), budget)
-    weights = nodes.weights.copy()
-    for label in np.unique(nodes.labels):
-        rows = np.flatnonzero(nodes.labels == label)
-        if len(rows) > quota:
-            step = weights[rows].sum() / quota
-            marks = np.rint(weights[rows].cumsum() / step)
-            weights[rows] = np.diff(marks, prepend=0) * step
-    kept = nodes._replace(weights=weights).take(np.flatnonzero(weights))
-    return Memory(kept, was_complete and bool(weights.all()))

@@ -16,6 +16,7 @@ _ROUNDING_UNITS, _CANCELLED = 8, 1e-13  # What rounding leaves, of a value and o
 # In ranges: where a value is cut, and is a stranger.
 _CLIP_MARGIN, _FAR_MARGIN = 0.5, 2
 _SHRINKAGE = 0.3  # Over the root of the samples, as a covariance's error falls.
+_EMPHASIS = 4  # The spread of the scores, which sum up a whole graph, over the rest's.
 _RANK_TOLERANCE = 1e-6  # Of the largest value; single precision cannot see below it.
 # The Krylov space aims at so many directions. Its steps converge in tens, like those of
 # conjugate gradients. Some axes beyond the discriminants are kept, for maps to turn to.
@@ -133,14 +134,18 @@ def fit_frame(
     weights: np.ndarray,
     n_classes: int,
     n_components: int,
+    n_scores: int,
 ) -> Frame:
     """Scale the rows ``vectors[order]``, and find what whitens them within classes.
 
     `labels` and `weights` are in that order already. The weights sum to the number of
-    independent samples, which sets how far the covariance is shrunk.
+    independent samples, which sets how far the covariance is shrunk. The last
+    `n_scores` columns are stretched, so that the shrinkage falls on the others.
     """
     vectors = _training_layout(vectors)
     ranges = _fit_ranges(vectors)
+    if n_scores:
+        ranges.scale[-n_scores:] *= _EMPHASIS * np.sqrt(len(ranges.scale) / n_scores)
     offset, scaled = _scale(vectors, order, ranges)
     n_samples = weights.sum()
     mass = np.bincount(labels, weights, n_classes)

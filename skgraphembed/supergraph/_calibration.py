@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import log_softmax
 
+from .._utils import conditional_logit
 from ..graph import Graph
 
 # The weights of the kinds of `evidence` that give the raw posterior.
@@ -14,7 +14,6 @@ _RAW = np.array([1.0, 0.0, 0.0, 0.0])
 _EXPECTED = np.array([0.05, 1.0, 0.5, 0.5])
 _FIRMNESS, _BIAS_FIRMNESS = np.array([1.0, 0.5, 2.0, 2.0]), 4.0
 _LEAST_WEIGHTS = 0, 0.01, 0, 0  # The likelihood always counts a little, to break ties.
-_IMAGINED_MISTAKES = 0.5  # Keep the weights finite when there is no real one.
 _LEAST_SCATTER = 0.01  # Of log sizes, so that graphs of one size leave some variance.
 _POOLED_GRAPHS = 3  # What the variance of all classes is worth to each.
 _DEGREES = 7  # Of Student's density, so that one odd size has a bounded say.
@@ -77,8 +76,6 @@ class Calibrator(NamedTuple):
         self, log_likelihoods: np.ndarray, summaries: np.ndarray, y: np.ndarray
     ) -> Self:
         """Fit to graphs that the models have not seen; average with earlier fits."""
-        from scipy.optimize import minimize
-
         classes, counts = np.unique(y, return_counts=True)
         # A class by itself tells nothing of the biases, and is set against all others.
         if alone := len(classes) == 1:
@@ -86,37 +83,22 @@ class Calibrator(NamedTuple):
             counts = np.ones_like(classes)
         evidence = self.evidence(log_likelihoods, summaries)[:, classes]
         n_weights = len(_RAW)
-        doubt = _IMAGINED_MISTAKES / len(y)
-        targets = (1 - doubt) * (y[:, None] == classes) + doubt / len(classes)
-        expected = np.append(_EXPECTED, np.zeros(len(classes)))
-        firmness = np.append(_FIRMNESS, np.full(len(classes), _BIAS_FIRMNESS))
-        units = np.append(
-            1 / (evidence.std(axis=1).mean(axis=0) + 1), np.ones(len(classes))
-        )
-
-        def cost(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-            theta = scaled * units
-            logits = evidence @ theta[:n_weights] + theta[n_weights:] + np.log(counts)
-            log_probability = log_softmax(logits, axis=1)
-            error = np.exp(log_probability) - targets
-            pull = firmness * (theta - expected)
-            gradient = np.append(
-                np.einsum("gc,gck->k", error, evidence), error.sum(axis=0)
-            )
-            value = pull @ (theta - expected) / 2 - (targets * log_probability).sum()
-            return value, (gradient + pull) * units
-
         reach = 0 if alone else np.inf
-        bounds = [(low, np.inf) for low in _LEAST_WEIGHTS]
-        bounds += [(-reach, reach)] * len(classes)
-        best = minimize(cost, expected, jac=True, bounds=bounds)
-        # Each weight explains one unit of deviance by luck. That part of the fit gives
-        # way to the earlier fits, or at first to no evidence at all.
-        explained = max(2 * (cost(np.zeros_like(expected))[0] - best.fun), 1)
-        step = explained / (explained + n_weights) * len(y) / (len(y) + self.n_scored)
+        best, trust = conditional_logit(
+            evidence,
+            np.log(counts),
+            np.searchsorted(classes, y),
+            np.ones(len(y)),
+            expected=np.append(_EXPECTED, np.zeros(len(classes))),
+            firmness=np.append(_FIRMNESS, np.full(len(classes), _BIAS_FIRMNESS)),
+            bounds=[(low, np.inf) for low in _LEAST_WEIGHTS]
+            + [(-reach, reach)] * len(classes),
+        )
+        # What is not trusted gives way to the earlier fits, or at first to no evidence.
+        step = trust * len(y) / (len(y) + self.n_scored)
         earlier = self.weights if self.n_scored else np.zeros(n_weights)
         theta = np.append(earlier, self.biases[classes])
-        theta += step * (units * best.x - theta)
+        theta += step * (best - theta)
         biases = self.biases.copy()
         weights, biases[classes] = np.split(theta, [n_weights])
         n_scored = self.n_scored + len(y)

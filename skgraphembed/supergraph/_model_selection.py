@@ -3,15 +3,14 @@
 Choices compare the code lengths of held-out graphs, so parameters need no charge.
 """
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from .._utils import check_limit, group_of_row, rank_in_group
-from ..graph import Graph, Schema, node_ids
+from ..graph import Graph, Schema, given_nodes
 from ..matching._engine import POLISH, THOROUGH, Registration
 from ._alignment import search_budget
 from ._description_length import EntropyPenalty
@@ -39,7 +38,6 @@ _PILOT_GRAPHS, _PILOT_CLASSES = 24, 2  # Enough to tell a transform's worth.
 # What a richer transform gains by luck, in nats: for each node, as it offers more maps
 # to pick from; and for each parameter, which Occam's factor takes to lie at its peak.
 _LUCK_OF_NODE = _LUCK_OF_PARAMETER = 0.5
-_SHARED_IDS = 0.75  # Ids are shared if the distinct ones are at most this part of all.
 _TESTED_CLASSES, _TESTED_GRAPHS, _TESTED_CELLS = 16, 64, 1e6  # Bound a shuffle's cost.
 # A false alarm must be very rare. The shuffles' fits have a long tail, which a few of
 # them do not show, so odds of a thousand to one come on top of their deviations.
@@ -144,7 +142,7 @@ def choose_encoder(
     """Fit the encoder that all classes share; `y` has each graph's class index."""
     registration, correspondence = params["registration"], params["correspondence"]
     encoder = Encoder.fit(graphs, schema, registration.replace("auto", "none"))
-    n_fixed, ids = _given_nodes(graphs, correspondence)
+    n_fixed, ids = given_nodes(graphs, correspondence)
     if correspondence in ("index", "ids"):
         check_limit("X", n_fixed, "distinct nodes", "max_nodes", params["max_nodes"])
         encoder = encoder._replace(
@@ -238,18 +236,6 @@ def _choose_registration(
         if all(_wins(fit(kind, n), fit(best, n), margin) for n in seedings):
             best = kind
     return encoders[best]
-
-
-def _given_nodes(
-    graphs: Sequence[Graph], correspondence: str
-) -> tuple[int, tuple[Hashable, ...] | None]:
-    """The number of nodes in the given correspondence, and any ids of theirs."""
-    if correspondence != "index" and any(graph.node_ids for graph in graphs):
-        counts = Counter(name for graph in graphs for name in node_ids(graph))
-        shared = len(graphs) == 1 or len(counts) <= _SHARED_IDS * counts.total()
-        if correspondence == "ids" or shared:
-            return len(counts), tuple(counts)
-    return max(graph.n_nodes for graph in graphs), None
 
 
 def _beats_shuffling(

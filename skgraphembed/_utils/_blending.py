@@ -1,0 +1,97 @@
+"""Stand-ins for the rows of a table, so that a model need not keep the rows themselves.
+
+Near rows of one class form a group. Its stand-ins have the group's mean and covariance
+and nothing else of it, as in the condensation of Aggarwal and Yu.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from ._arrays import Table
+
+GROUP_ROWS = 4  # The fewest in a group, from as many sources, if its class has so many.
+_LARGEST_GROUP = 32  # Bounds the cost when the rows come from few sources.
+_N_DIRECTIONS = 16  # Enough to tell which rows are near.
+
+
+def blending(
+    table: Table,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    sources: np.ndarray,
+    is_new: np.ndarray,
+) -> tuple[sparse.csr_array, np.ndarray]:
+    """Return the matrix that turns rows into their stand-ins, and their weights.
+
+    `sources` says which graph each row came from. Groups without a new row stay as
+    they are.
+    """
+    points, weights = _project(table), weights.astype(float)
+    order, blocks = [], []
+    for label in np.unique(labels):
+        for rows in _groups(np.flatnonzero(labels == label), points, sources):
+            order.append(rows)
+            if is_new[rows].any():
+                blocks.append(
+                    _mixing(points[rows], weights[rows] / weights[rows].sum())
+                )
+                weights[rows] = weights[rows].mean()
+            else:
+                blocks.append(np.eye(len(rows)))
+    place = np.concatenate(order)
+    mixing = sparse.coo_array(sparse.block_diag(blocks))
+    entries = (
+        mixing.data,
+        (place[mixing.row].astype(np.int32), place[mixing.col].astype(np.int32)),
+    )
+    matrix = sparse.csr_array(entries, mixing.shape)
+    matrix.eliminate_zeros()
+    return matrix, weights
+
+
+def _project(table: Table) -> np.ndarray:
+    if isinstance(table, np.ndarray):
+        spread = table.std(axis=0)
+        table = (table - table.mean(axis=0)) / np.where(spread > 0, spread, 1)
+        if table.shape[1] <= _N_DIRECTIONS:
+            return table
+    shape = table.shape[1], _N_DIRECTIONS
+    return np.asarray(
+        table @ np.random.default_rng(0).standard_normal(shape, np.float32), float
+    )
+
+
+def _groups(
+    rows: np.ndarray, points: np.ndarray, sources: np.ndarray
+) -> Iterator[np.ndarray]:
+    """Halve the rows along their widest axis, as a k-d tree does."""
+    rows = rows[
+        np.argsort(points[rows, points[rows].var(axis=0).argmax()], kind="stable")
+    ]
+    halves = rows[: len(rows) // 2], rows[len(rows) // 2 :]
+    if min(len(set(sources[half].tolist())) for half in halves) < GROUP_ROWS:
+        if len(rows) <= _LARGEST_GROUP:
+            yield rows
+            return
+        halves = rows[::2], rows[1::2]
+    for half in halves:
+        yield from _groups(half, points, sources)
+
+
+def _mixing(points: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Keep a group's principal components, and spread each over the rows as a cosine."""
+    n_rows, roots = len(shares), np.sqrt(shares)
+    mean = np.tile(shares, (n_rows, 1))
+    if n_rows <= 2:  # Two rows would follow from their mean and covariance.
+        return mean
+    deviations = roots[:, None] * (np.eye(n_rows) - mean)
+    scatter = deviations @ points @ points.T @ deviations.T
+    # The direction of `roots` holds no deviation, and is put last so as to be left out.
+    scatter -= (scatter.trace() + 1) * np.outer(roots, roots)
+    components = np.linalg.eigh(scatter)[1][:, :0:-1]
+    components *= np.where(components.max(axis=0) < -components.min(axis=0), -1, 1)
+    angles = np.outer(np.arange(n_rows) + 0.5, np.arange(1, n_rows)) * np.pi / n_rows
+    mixing: np.ndarray = mean + np.sqrt(2) * np.cos(angles) @ components.T @ deviations
+    return mixing

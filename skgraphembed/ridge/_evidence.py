@@ -1,0 +1,79 @@
+"""The weights of the views and the ridge, by the marginal likelihood of a sample.
+
+Ridge regression is a Gaussian process whose covariance is the sum of the views' kernels,
+each times its variance, and of noise. MacKay's updates find those variances.
+"""
+
+import numpy as np
+from scipy import linalg, sparse
+
+from ._solvers import center, gram_matrix, priority_sample, weigh_kernel
+
+_SAMPLED_ROWS = 768  # The cost is cubic, and more rows barely move the weights.
+_N_UPDATES = 8
+_FIRST_NOISE = 1 / 3  # Of the targets' variance; the views share the rest equally.
+_PRIOR_FREEDOM = 2  # The degrees of freedom that say that all views are equal.
+_LEAST_SPREAD = 1e-3  # Of a view's mean square, so that rounding is never blown up.
+# Near-duplicates make the training graphs look easier than new ones are, so the ridge is
+# this multiple of the noise. Its bounds keep the systems well conditioned.
+_CAUTION, _ALPHA_RANGE = 2, (0.01, 100)
+
+
+def weigh_views(
+    table: sparse.csr_array, views: np.ndarray, targets: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Return the views' shares of the kernel, the factors that give those, and `alpha`.
+
+    `views` has each column's view. The shares sum to 1, as does the kernel's variance.
+    """
+    rows, weights = priority_sample(weights, _SAMPLED_ROWS)
+    roots = np.sqrt(weights / weights.mean())
+    kernels, spreads = _kernels(table[rows], views, roots)
+    targets = center(
+        roots[:, None] * (targets[rows] - targets[rows[0]]), roots[:, None]
+    )
+    scale = np.sqrt((targets**2).mean(axis=0))
+    targets = targets[:, scale > 0] / scale[scale > 0]
+
+    variances, noise = (
+        np.full(len(kernels), (1 - _FIRST_NOISE) / len(kernels)),
+        _FIRST_NOISE,
+    )
+    for _ in range(_N_UPDATES if targets.size else 0):
+        variances, noise = _update(kernels, targets, variances, noise)
+    shares = variances / variances.sum()
+    alpha = np.clip(_CAUTION * noise / variances.sum(), *_ALPHA_RANGE)
+    return shares, shares / spreads, float(alpha)
+
+
+def _kernels(
+    table: sparse.csr_array, views: np.ndarray, roots: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each view's centred kernel, divided by its spread; and those spreads."""
+    columns, kernels, spreads = table.tocsc(), [], []
+    for view in range(views.max() + 1):
+        gram = gram_matrix(columns[:, views == view])
+        kernel = weigh_kernel(gram, roots)
+        spread = max(kernel.trace(), _LEAST_SPREAD * gram.trace()) / len(gram) or 1.0
+        kernels.append(kernel / spread)
+        spreads.append(spread)
+    return np.array(kernels), np.array(spreads)
+
+
+def _update(
+    kernels: np.ndarray, targets: np.ndarray, variances: np.ndarray, noise: float
+) -> tuple[np.ndarray, float]:
+    """Set each variance to what its part explains, over that part's degrees of freedom."""
+    n_rows, n_targets = targets.shape
+    covariance = np.tensordot(variances, kernels, 1)
+    covariance[np.diag_indices(n_rows)] += noise
+    lower = linalg.lapack.dpotri(linalg.cholesky(covariance.T, overwrite_a=True))[0].T
+    dual = linalg.blas.dsymm(1.0, lower.T, targets)
+    explained = variances**2 * np.einsum("vnk,nk->v", kernels @ dual, dual)
+    traces = 2 * kernels.reshape(len(kernels), -1) @ lower.ravel()
+    freedom = variances * (traces - np.einsum("vii,ii->v", kernels, lower))
+    variances = (explained + _PRIOR_FREEDOM * variances.mean()) / (
+        n_targets * freedom + _PRIOR_FREEDOM
+    )
+    noise *= noise * (dual**2).sum() / (n_targets * (n_rows - 1 - freedom.sum()))
+    return variances, max(noise, variances.sum() * _ALPHA_RANGE[0] / _CAUTION)
