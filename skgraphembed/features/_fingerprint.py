@@ -46,7 +46,7 @@ SCALED_VIEWS = (
 )
 ADDITIVE_VIEWS = ("counts", "totals")
 _CHUNK_CELLS = 2**13  # Nodes and edges: enough to hide the cost of a call.
-_SURVEYED_CELLS, _FEWEST_SURVEYED = 2**16, 32  # Enough to tell a column's quantiles.
+_SURVEYED_CELLS, _FEWEST_SURVEYED = 2**15, 32  # Enough to tell a column's quantiles.
 _GROWTH = 4  # Later batches may multiply the columns of a view by up to this.
 
 NodeReader = Callable[[np.ndarray, np.ndarray], Any]  # takes node vectors and offsets
@@ -297,26 +297,28 @@ class GraphFingerprint(TransformerMixin, Estimator):
         if self.node_ids_ is not None:
             met = chain(self.node_ids_, *map(self._ids, graphs))
             self.node_ids_ = tuple(dict.fromkeys(met))
-        entries, words, nodes = zip(
-            *self._map(self._read, graphs, read_nodes), strict=True
+        entries, words, nodes = map(
+            list, zip(*self._map(self._read, graphs, read_nodes), strict=True)
         )
-        terms, sizes = (
-            [self._vocabulary.terms],
-            np.bincount(self.column_views_, minlength=len(self.views_)),
-        )
-        for name, size, parts in zip(
-            self.views_, sizes, zip(*entries, strict=True), strict=True
-        ):
-            room = None if name == "named" else self.max_columns - size // _GROWTH
-            found = np.concatenate([part.terms for part in parts])
-            terms.append(self._vocabulary.commonest_new(found, room))
-        self._vocabulary = Vocabulary.of(known := np.concatenate(terms))
+        self._add_columns(entries)
+        known = self._vocabulary.terms
         used = set(np.union1d(field(known, "first"), field(known, "second")).tolist())
-        self._words = self._words | {
-            k: x for new in words for k, x in new.items() if k in used
-        }
-        tables = list(map(self._vocabulary.table, entries))
-        return sparse.vstack(tables, format="csr"), list(nodes)
+        found = {key: word for new in words for key, word in new.items() if key in used}
+        self._words = self._words | found
+        # Each chunk's entries are let go as its rows are made, which halves the memory.
+        tables = [self._vocabulary.table(entries.pop(0)) for _ in words]
+        return sparse.vstack(tables, format="csr"), nodes
+
+    def _add_columns(self, chunks: list[list[Entries]]) -> None:
+        terms = [self._vocabulary.terms]
+        sizes = np.bincount(self.column_views_, minlength=len(self.views_))
+        for view, name in enumerate(self.views_):
+            room = self.max_columns - sizes[view] // _GROWTH
+            found = np.concatenate([entries[view].terms for entries in chunks])
+            terms.append(
+                self._vocabulary.commonest_new(found, None if name == "named" else room)
+            )
+        self._vocabulary = Vocabulary.of(np.concatenate(terms))
 
     def _read(self, chunk: Chunk, read_nodes: NodeReader | None) -> tuple[Any, ...]:
         nodes = read_nodes and read_nodes(chunk.vectors, chunk.packed.offsets)

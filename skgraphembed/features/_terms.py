@@ -75,7 +75,7 @@ def unary_code(
             rungs[slot] += reached
             n_coded += reached
         starts[group + 1] = n_coded
-    return coded[:n_coded], starts
+    return coded[:n_coded].copy(), starts
 
 
 @jit

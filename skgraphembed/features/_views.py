@@ -19,19 +19,15 @@ N_HOPS = 2  # Of the node vectors, which have a block of columns for 0, 1 and 2 
 _LABEL_DEPTH, _TYPE_DEPTH, _ADDITIVE_DEPTH = 4, 2, 1  # Finer nodes need less depth.
 _MAX_VALUES = 16  # A column of features with no more values than this is a label too.
 # The cuts of each partition. Coarse ones generalise, and fine ones tell graphs apart.
-_NODE_CUTS = np.tile([4, 8, 12], 8)
-_NEIGHBORHOOD_CUTS = np.tile([6, 10, 14, 18], 3)
-_GRAPH_CUTS = np.tile([4, 8], 192)
+_NODE_CUTS = np.tile([4, 8, 12], 4)
+_NEIGHBORHOOD_CUTS = np.tile([6, 10, 14, 18], 2)
+_GRAPH_CUTS = np.tile([4, 8], 96)
+# Subtrees see all that is categorical. What is not needs so many times the partitions.
+_CONTINUOUS_REPEATS = 2
 # In standard deviations: so that no rare column decides a side, and no sum overflows.
 _PLANE_LIMIT, _TOTAL_LIMIT = 5, 1000
-_PLANE_OFFSET = (
-    1e-6  # Keeps the mean vector off the planes, where rounding would decide.
-)
-_SIDES = Partitions(
-    np.arange(_NEIGHBORHOOD_CUTS.sum()),
-    np.full(_NEIGHBORHOOD_CUTS.sum(), _PLANE_OFFSET),
-    make_offsets(_NEIGHBORHOOD_CUTS),
-)
+# Keeps the mean vector off the planes, where rounding would decide.
+_PLANE_OFFSET = 1e-6
 
 
 class Survey(NamedTuple):
@@ -42,21 +38,32 @@ class Survey(NamedTuple):
     node_partitions: Partitions  # of the nodes' own vectors
     neighborhood_scaler: Scaler
     planes: np.ndarray  # (n_columns, n_cuts), normals in the standardised space
+    sides: Partitions  # of the distances from those planes
     graph_partitions: Partitions  # of the pooled vectors
     total_scaler: Scaler
 
     @classmethod
     def fit(cls, chunk: "Chunk", rng: np.random.Generator) -> Self:
         """Survey a chunk that has nodes."""
-        n_values = (np.diff(np.sort(chunk.packed.features.T)) > 0).sum(axis=1) + 1
-        near, filled = chunk.near, np.diff(chunk.packed.offsets) > 0
+        packed = chunk.packed
+        n_values = (np.diff(np.sort(packed.features.T)) > 0).sum(axis=1) + 1
+        has_few_weights = len(np.unique(packed.weights.astype("f4"))) <= _MAX_VALUES
+        is_categorical = has_few_weights and (n_values <= _MAX_VALUES).all()
+        is_categorical &= not (packed.positions.size or packed.edge_features.size)
+        node_cuts, side_cuts, graph_cuts = (
+            np.tile(cuts, 1 if is_categorical else _CONTINUOUS_REPEATS)
+            for cuts in (_NODE_CUTS, _NEIGHBORHOOD_CUTS, _GRAPH_CUTS)
+        )
+        planes = np.arange(side_cuts.sum())
+        offsets = np.full(len(planes), _PLANE_OFFSET)
         return cls(
             np.flatnonzero(n_values <= _MAX_VALUES),
-            len(np.unique(chunk.packed.weights.astype(np.float32))) <= _MAX_VALUES,
-            Partitions.fit(chunk.own, _NODE_CUTS, rng),
-            Scaler.fit(near),
-            rng.standard_normal((near.shape[1], _NEIGHBORHOOD_CUTS.sum())),
-            Partitions.fit(chunk.pooled[filled], _GRAPH_CUTS, rng),
+            has_few_weights,
+            Partitions.fit(chunk.own, node_cuts, rng),
+            Scaler.fit(chunk.near),
+            rng.standard_normal((chunk.near.shape[1], len(planes))),
+            Partitions(planes, offsets, make_offsets(side_cuts)),
+            Partitions.fit(chunk.pooled[np.diff(packed.offsets) > 0], graph_cuts, rng),
             Scaler.fit(chunk.totals),
         )
 
@@ -222,7 +229,7 @@ def _nodes(chunk: Chunk) -> Occurrences:
 
 def _neighborhoods(chunk: Chunk) -> Occurrences:
     scaled = chunk.survey.neighborhood_scaler.apply(chunk.near, _PLANE_LIMIT)
-    return _node_cells(chunk, _SIDES.cells(scaled @ chunk.survey.planes))
+    return _node_cells(chunk, chunk.survey.sides.cells(scaled @ chunk.survey.planes))
 
 
 def _whole_graphs(chunk: Chunk, terms: np.ndarray, values: np.ndarray) -> Occurrences:

@@ -73,11 +73,13 @@ def _from_pyg(data: Any) -> Record:
 
 
 def _from_rdkit(molecule: Any) -> Record:
-    atoms, bonds = list(molecule.GetAtoms()), list(molecule.GetBonds())
+    # Several times faster than RDKit's own iterators.
+    atoms = list(map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms())))
+    bonds = list(map(molecule.GetBondWithIdx, range(molecule.GetNumBonds())))
     nodes = {
         "aromatic": [atom.GetIsAromatic() for atom in atoms],
         "charge": [float(atom.GetFormalCharge()) for atom in atoms],
-        "chirality": [str(atom.GetChiralTag()) for atom in atoms],
+        "chirality": [atom.GetChiralTag().name for atom in atoms],
         "element": [atom.GetSymbol() for atom in atoms],
         "hydrogens": [float(atom.GetTotalNumHs()) for atom in atoms],
     }
@@ -90,8 +92,8 @@ def _from_rdkit(molecule: Any) -> Record:
         False,
         nodes,
         {
-            "bond": [str(bond.GetBondType()) for bond in bonds],
-            "stereo": [str(bond.GetStereo()) for bond in bonds],
+            "bond": [bond.GetBondType().name for bond in bonds],
+            "stereo": [bond.GetStereo().name for bond in bonds],
         },
     )
 

@@ -85,7 +85,9 @@ def label_table(values: Any, name: str) -> np.ndarray:
     """Copy `values` into a matrix of int64 or, failing that, of Python objects."""
     if not (isinstance(values, np.ndarray) and values.dtype.kind in "iu"):
         values = np.array(values, dtype=object)
-        plain = [_plain_label(value, name) for value in values.ravel()]
+        plain = values.ravel().tolist()
+        if not set(map(type, plain)) <= {int, str, bool}:
+            plain = [_plain_label(value, name) for value in plain]
         if not all(type(label) is int and abs(label) < 2**63 for label in plain):
             return _as_table(np.array(plain, dtype=object).reshape(values.shape), name)
     return _as_table(np.array(values, dtype=np.int64, order="C"), name)

@@ -9,7 +9,7 @@ from scipy import linalg, sparse
 
 from ._solvers import center, gram_matrix, priority_sample, weigh_kernel
 
-_SAMPLED_ROWS = 768  # The cost is cubic, and more rows barely move the weights.
+_SAMPLED_ROWS = 512  # The cost is cubic, and more rows barely move the weights.
 _N_UPDATES = 8
 _FIRST_NOISE = 1 / 3  # Of the targets' variance; the views share the rest equally.
 _PRIOR_FREEDOM = 2  # The degrees of freedom that say that all views are equal.

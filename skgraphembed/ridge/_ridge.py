@@ -109,7 +109,8 @@ def fit_ridge(rows: Rows, views: np.ndarray, folds: np.ndarray | None = None) ->
     `views` has each column's view, whose columns share a variance. Rows with one number
     in `folds` are held out together, and those with -1 never.
     """
-    table, weights = rows.table, rows.weights / rows.weights.mean()
+    table, weights = rows.table, rows.weights / rows.weights.max()
+    weights *= weights.sum() / (weights @ weights)  # as many rows as they are worth
     folds = np.full(len(weights), -1) if folds is None else folds
     known = 0 if rows.settled is None else table @ rows.settled
     residuals = rows.targets - known

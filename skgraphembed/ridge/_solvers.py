@@ -8,22 +8,21 @@ With the kernel ``K = X diag(variances) X'``, the coefficients are
 and `P` projects out `r`, which leaves the intercept free. A weight of 0 holds a row out.
 """
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
 
-from .._utils import chunk_slices
+from .._utils import chunk_slices, jit
 
 _COMMON_SHARE = 1 / 16  # Columns in more rows than this multiply faster when dense.
 _CHUNK_CELLS = 2**22
 # Factorising beats iterating up to so many rows, times the root of the number of
 # targets, as long as the kernel fits in memory.
 _DIRECT_ROWS, _MOST_DIRECT_ROWS = 800, 6000
-_TOLERANCE, _MAX_ITER = 0.01, 500  # Scores have settled at this relative residual.
+_TOLERANCE, _MAX_PASSES = 0.03, 200  # The first bounds the scores' relative error.
 _CHUNK_SYSTEMS = 64  # So many share a pass over the table.
-_N_LANDMARKS = 192  # More cost as much as the iterations that they save.
-_RANK_TOLERANCE = 1e-6  # Of the largest eigenvalue; single precision cannot see below.
+_CALL_ROWS = 1024  # Keeps a kernel call short.
 
 
 def gram_matrix(table: sparse.csr_array) -> np.ndarray:
@@ -85,19 +84,19 @@ def solve(
     n_rows, n_targets = targets.shape
     is_small = n_rows <= min(_DIRECT_ROWS * n_targets**0.5, _MOST_DIRECT_ROWS)
     solver = _factorize if is_small else _iterate
-    return solver(table, variances, targets, np.sqrt(weightings), alpha)
+    return solver(table, variances, targets, weightings, alpha)
 
 
 def _factorize(
     table: sparse.csr_array,
     variances: np.ndarray,
     targets: np.ndarray,
-    root_weights: np.ndarray,
+    weightings: np.ndarray,
     alpha: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     kernel = gram_matrix(table @ sparse.diags_array(np.sqrt(variances)))
-    duals = np.zeros((len(root_weights), *targets.shape))
-    for dual, roots in zip(duals, root_weights, strict=True):
+    duals = np.zeros((len(weightings), *targets.shape))
+    for dual, roots in zip(duals, np.sqrt(weightings), strict=True):
         rows = np.flatnonzero(roots)
         system = weigh_kernel(kernel[np.ix_(rows, rows)], roots[rows])
         system[np.diag_indices_from(system)] += alpha
@@ -111,76 +110,132 @@ def _iterate(
     table: sparse.csr_array,
     variances: np.ndarray,
     targets: np.ndarray,
-    root_weights: np.ndarray,
+    weightings: np.ndarray,
     alpha: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Run conjugate gradients on the table itself, for all the systems side by side."""
-    variances = variances.astype(np.float32)[:, None]
+    """Run coordinate descent on the table itself, for many systems side by side.
 
-    def apply_kernel(duals: np.ndarray) -> np.ndarray:
-        flat = np.hstack(list(duals), dtype=np.float32)
-        for chunk in chunk_slices(flat.shape[1], _CHUNK_SYSTEMS):
-            flat[:, chunk] = table @ (variances * (table.T @ flat[:, chunk]))
-        return np.stack(np.hsplit(flat, len(duals)))
-
-    precondition = _nystroem_inverse(table, variances, root_weights, alpha)
-    roots, tiny = root_weights[..., None], np.finfo(float).tiny
-    residual = center(roots * targets, roots)
-    solution, scores = np.zeros_like(residual), np.zeros_like(residual)
-    direction = precondition(residual)
-    size = _dot(residual, direction)
-    enough = _TOLERANCE**2 * size
-    for _ in range(_MAX_ITER):
-        if (size <= enough).all():
-            break
-        product = apply_kernel(roots * direction)
-        image = center(roots * product, roots) + alpha * direction
-        step = size / (_dot(direction, image) + tiny)
-        solution += step * direction
-        scores += step * product
-        residual -= step * image
-        descent = precondition(residual)
-        previous, size = size, _dot(residual, descent)
-        direction = descent + size / (previous + tiny) * direction
-    return roots * solution, scores
+    Its passes do not grow with the rows, as those of conjugate gradients do.
+    """
+    rows = _center_rows(table, variances, weightings[0])
+    # Each row is visited in proportion to its curvature, which converges fastest.
+    curvatures = weightings[0] * rows.squares + alpha
+    visits = np.arange(len(targets)).repeat(
+        np.rint(curvatures / curvatures.mean()).clip(1).astype(int)
+    )
+    weights = weightings.T.repeat(targets.shape[1], axis=1)
+    goals = np.tile(targets, len(weightings))
+    goals -= np.average(goals, axis=0, weights=weights)
+    duals, scores = np.zeros_like(goals), np.zeros_like(goals)
+    for chunk in chunk_slices(goals.shape[1], _CHUNK_SYSTEMS):
+        dual = _descend(
+            rows, visits, goals[:, chunk].copy(), weights[:, chunk].copy(), alpha
+        )
+        dual -= weights[:, chunk] * dual.sum(axis=0) / weights[:, chunk].sum(axis=0)
+        coef = table.T @ dual.astype(np.float32) * rows.variances[:, None]
+        duals[:, chunk], scores[:, chunk] = dual, table @ coef
+    shape = len(targets), len(weightings), -1
+    return duals.reshape(shape).swapaxes(0, 1), scores.reshape(shape).swapaxes(0, 1)
 
 
-def _nystroem_inverse(
-    table: sparse.csr_array,
-    variances: np.ndarray,
-    root_weights: np.ndarray,
+class _CenteredRows(NamedTuple):
+    """A CSR table less its mean row, which is not subtracted, to keep it sparse."""
+
+    data: np.ndarray
+    indices: np.ndarray
+    indptr: np.ndarray
+    variances: np.ndarray
+    # The kernel is the uncentred one, less either row's shift, plus 1 for the intercept.
+    shifts: np.ndarray
+    squares: np.ndarray  # the kernel's diagonal
+
+
+def _center_rows(
+    table: sparse.csr_array, variances: np.ndarray, weights: np.ndarray
+) -> _CenteredRows:
+    variances, shares = variances.astype(np.float32), weights / weights.sum()
+    shifts = (table @ (variances * (shares.astype(np.float32) @ table))).astype(float)
+    shifts -= shares @ shifts / 2
+    indices = table.indices.astype(np.int32, copy=False).view(np.uint32)
+    arrays = table.data, indices, table.indptr, variances
+    return _CenteredRows(*arrays, shifts, _squares(*arrays) - 2 * shifts + 1)
+
+
+@jit
+def _squares(
+    data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, variances: np.ndarray
+) -> np.ndarray:
+    """The diagonal of the uncentred kernel; a row may list a column several times."""
+    squares, dense = np.zeros(len(indptr) - 1), np.zeros(len(variances), np.float32)
+    for row in range(len(squares)):
+        entries, total = range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])), 0.0
+        for j in entries:
+            dense[indices[j]] += data[j]
+        for j in entries:
+            total += variances[indices[j]] * dense[indices[j]] ** 2
+            dense[indices[j]] = 0
+        squares[row] = total
+    return squares
+
+
+def _descend(
+    rows: _CenteredRows,
+    visits: np.ndarray,
+    goals: np.ndarray,
+    weights: np.ndarray,
     alpha: float,
-) -> Callable[[np.ndarray], np.ndarray]:
-    """What solves the systems for a kernel of low rank, whose diagonal is the true one."""
-    landmarks, _ = priority_sample(root_weights[0] ** 2, _N_LANDMARKS)
-    blocks = (
-        table[landmarks[chunk]].T
-        for chunk in chunk_slices(len(landmarks), _CHUNK_SYSTEMS)
-    )
-    cross = np.hstack(
-        [table @ (variances * x.toarray("C")) for x in blocks], dtype=float
-    )
-    values, axes = linalg.eigh(cross[landmarks])
-    kept = values > _RANK_TOLERANCE * values[-1]
-    factor = cross @ (axes[:, kept] / np.sqrt(values[kept]))
-    squares = sparse.csr_array(
-        (table.data**2, table.indices, table.indptr), table.shape
-    )
-    missed = np.maximum(squares @ variances[:, 0] - (factor**2).sum(axis=1), 0)
-    diagonals = root_weights**2 * missed + alpha
+) -> np.ndarray:
+    """Return the duals, which like `goals` and `weights` have a column for each system."""
+    dual, errors = np.zeros_like(goals), np.zeros_like(goals)
+    coef = np.zeros((len(rows.variances), goals.shape[1]), np.float32)
+    enough = _TOLERANCE**2 * (weights * goals**2).sum()
+    rng = np.random.default_rng(0)
+    for _ in range(_MAX_PASSES):
+        sums = np.array([dual.sum(axis=0), rows.shifts @ dual])
+        for chunk in chunk_slices(len(order := rng.permutation(visits)), _CALL_ROWS):
+            _visit(*rows, order[chunk], goals, weights, alpha, dual, coef, sums, errors)
+        if errors.sum() <= enough:
+            break
+    return dual
 
-    # Woodbury's identity. A constant column, without a penalty, is the intercept.
-    factor = np.column_stack([factor, np.ones(len(factor))])
-    penalty, inverses = np.diag(np.append(np.ones(kept.sum()), 0)), []
-    for scale in root_weights / np.sqrt(diagonals):
-        scaled = scale[:, None] * factor
-        inverses.append(linalg.inv(penalty + scaled.T @ scaled))
-    pulls, cores = (root_weights / diagonals)[..., None], np.array(inverses)
 
-    def precondition(residual: np.ndarray) -> np.ndarray:
-        loads = cores @ np.tensordot(factor, pulls * residual, (0, 1)).swapaxes(0, 1)
-        spread = np.tensordot(factor, loads, (1, 1)).swapaxes(0, 1)
-        result: np.ndarray = residual / diagonals[..., None] - pulls * spread
-        return result
-
-    return precondition
+@jit
+def _visit(
+    data: np.ndarray,
+    indices: np.ndarray,
+    indptr: np.ndarray,
+    variances: np.ndarray,
+    shifts: np.ndarray,
+    squares: np.ndarray,
+    order: np.ndarray,
+    goals: np.ndarray,
+    weights: np.ndarray,
+    alpha: float,
+    dual: np.ndarray,
+    coef: np.ndarray,
+    sums: np.ndarray,
+    errors: np.ndarray,
+) -> None:
+    """Solve for each row's duals in turn, and note its part of the duality gap."""
+    n_systems = coef.shape[1]
+    work = np.empty(n_systems, np.float32)
+    for row in order:
+        values = data[indptr[row] : indptr[row + 1]]
+        columns = indices[indptr[row] : indptr[row + 1]]
+        work[:] = 0
+        for j in range(len(values)):
+            value, column = values[j], columns[j]
+            for k in range(n_systems):
+                work[k] += value * coef[column, k]
+        for k in range(n_systems):
+            score = work[k] + (1 - shifts[row]) * sums[0, k] - sums[1, k]
+            slope = weights[row, k] * (goals[row, k] - score) - alpha * dual[row, k]
+            errors[row, k] = slope**2 / weights[row, k] if slope else 0
+            work[k] = slope / (weights[row, k] * squares[row] + alpha)
+            dual[row, k] += work[k]
+            sums[0, k] += work[k]
+            sums[1, k] += work[k] * shifts[row]
+        for j in range(len(values)):
+            value, column = values[j] * variances[columns[j]], columns[j]
+            for k in range(n_systems):
+                coef[column, k] += value * work[k]

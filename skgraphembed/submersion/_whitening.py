@@ -16,7 +16,7 @@ _ROUNDING_UNITS, _CANCELLED = 8, 1e-13  # What rounding leaves, of a value and o
 # In ranges: where a value is cut, and is a stranger.
 _CLIP_MARGIN, _FAR_MARGIN = 0.5, 2
 _SHRINKAGE = 0.3  # Over the root of the samples, as a covariance's error falls.
-_EMPHASIS = 4  # The spread of the scores, which sum up a whole graph, over the rest's.
+_EMPHASIS = 12  # The spread of the scores, which sum up a whole graph, over the rest's.
 _RANK_TOLERANCE = 1e-6  # Of the largest value; single precision cannot see below it.
 # The Krylov space aims at so many directions. Its steps converge in tens, like those of
 # conjugate gradients. Some axes beyond the discriminants are kept, for maps to turn to.
