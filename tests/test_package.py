@@ -23,6 +23,7 @@ LAYERS = [
     {"preprocessing"},
     {"features"},
     {"matching"},
+    {"ridge"},
     {"submersion"},
     {"supergraph"},
     {"inspection", "datasets", "plot"},

@@ -81,7 +81,7 @@ def _groups(
 
 
 def _mixing(points: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Keep a group's principal components, and spread each over the rows as a cosine."""
+    """Keep a group's principal components, each spread over the rows as a cosine."""
     n_rows, roots = len(shares), np.sqrt(shares)
     mean = np.tile(shares, (n_rows, 1))
     if n_rows <= 2:  # Two rows would follow from their mean and covariance.

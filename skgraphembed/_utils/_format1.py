@@ -8,6 +8,7 @@ from collections import namedtuple
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 # The public classes, by the modules that format 1 expects them in.
@@ -105,6 +106,8 @@ def migrate(state: dict[str, Any]) -> dict[str, Any]:
     features = state.get("features_")
     if isinstance(features, BaseEstimator) and state["features"] == "auto":
         state["features_"] = getattr(features, "steps", features)
+    if "mixtures_" in state:  # The supergraph classifier had no sample weights.
+        state["_mean_weights"] = np.ones(len(state["classes_"]))
     return _EMBEDDER_ADDITIONS | state if "_model" in state else state
 
 

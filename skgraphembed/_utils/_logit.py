@@ -34,7 +34,7 @@ def conditional_logit(
     theta : ndarray of shape (k + n_classes,)
         The weight of each kind of evidence, and then the bias of each class.
     trust : float
-        The share of the fit that is not luck, which is a unit of deviance for each kind.
+        The share of the fit that is not luck, which gains a unit of deviance a kind.
     """
     from scipy.optimize import minimize
 

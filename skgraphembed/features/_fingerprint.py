@@ -357,7 +357,7 @@ class GraphFingerprint(TransformerMixin, Estimator):
         )
 
     def _prepared(self, graphs: list[Graph]) -> list[Graph]:
-        """The graphs, with the histograms of their points if they are bare point sets."""
+        """The graphs, with histograms of their points if they are bare point sets."""
         *before, _ = self.node_steps_
         return list(before[0]._transform(graphs)) if before else graphs
 
@@ -379,10 +379,18 @@ class GraphFingerprint(TransformerMixin, Estimator):
         ]
         for graph, found in zip(graphs, places, strict=True):
             if found and max(found) < 0:
+                ids = list(node_ids(graph)[:3])
                 raise ValueError(
-                    f"A graph with the node ids {list(node_ids(graph)[:3])} shares none "
-                    f"with the graphs in fit, which had {list(place)[:3]}. Give it their "
-                    "ids, or fit with correspondence='none' to ignore which is which."
+                    f"A graph with the node ids {ids} shares none with the graphs in "
+                    f"fit, which had {list(place)[:3]}. Give it their ids, or fit with "
+                    "correspondence='none' to ignore which node is which."
+                )
+            is_unnamed = self.correspondence == "ids" and graph.node_ids is None
+            if is_unnamed and len(found) not in (0, len(place)):
+                raise ValueError(
+                    f"A graph has {len(found)} nodes and no ids, but the graphs in fit "
+                    f"were over the same {len(place)}. Give it node_ids, or fit with "
+                    "correspondence='index' if only the last nodes are missing."
                 )
         return np.fromiter(chain.from_iterable(places), np.int64)
 

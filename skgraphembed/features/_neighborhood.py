@@ -128,7 +128,7 @@ def _moments(vectors: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 def summarize_nodes(vectors: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:
-    """The mean, standard deviation and maximum of each graph's rows; 0 if it has none."""
+    """The mean, standard deviation and maximum of each graph's rows, or else 0."""
     mean, variance, largest = _moments(np.ascontiguousarray(vectors), offsets)
     spread = np.sqrt(variance)
     return [_snap(mean, spread), _snap(spread, mean), largest]

@@ -40,7 +40,7 @@ class Partitions(NamedTuple):
     def fit(
         cls, sample: np.ndarray, n_cuts: np.ndarray, rng: np.random.Generator
     ) -> Self:
-        """Cut random columns at random quantiles, so that no unit or outlier matters."""
+        """Cut random columns at random quantiles, so no unit or outlier matters."""
         values = np.sort(sample.T)
         gaps = (
             np.diff(values) > _ROUNDING * abs(values[:, [0, -1]]).max(axis=1)[:, None]

@@ -126,7 +126,7 @@ class Chunk:
         return self.schema.directed, self.schema.weighted and self.survey.weighted
 
     def words(self, known: dict[int, str]) -> dict[int, str]:
-        """Put in words the labels and types, as terms hold them, that are not `known`."""
+        """Put in words the labels and types not yet `known`, by their short hashes."""
         words: dict[int, str] = {}
         for hashes, describe in [
             (self.label_subtrees[0], self._describe_labels),

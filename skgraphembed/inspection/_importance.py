@@ -1,26 +1,20 @@
 """Which nodes drove a prediction."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils import check_option, make_offsets, map_chunks
-from ..graph import (
-    Graph,
-    Graphs,
-    GraphTransformer,
-    node_ids,
-    object_array,
-    read_graphs,
-    unpack,
-    with_parts,
-)
+from ..graph import Graph, Graphs, node_ids, object_array, unpack, with_parts
+from ._inputs import Inputs, read_inputs
 
 # The nodes and edges that one call of the estimator gets, over all copies of a graph.
 BATCH_ELEMENTS = 2**18
+_CLASS_SCORES = "predict_proba", "decision_function"
 
 
 def node_importance(
@@ -32,17 +26,19 @@ def node_importance(
     n_jobs: int | None = None,
     verbose: int = 0,
 ) -> list[np.ndarray]:
-    """Measure how much each node supports a class, by predicting without it.
+    """Measure how much each node adds to a prediction, by predicting without it.
 
     A graph of n nodes costs n + 1 predictions.
 
     Parameters
     ----------
-    estimator : classifier
-        Fitted, with ``predict_proba`` or ``decision_function``. It may be a Pipeline
-        or a search. If its first step makes graphs from images, their nodes are rated.
-    X : iterable of graphs
-        The samples, in any form that the estimator takes.
+    estimator : classifier or regressor
+        Fitted; a classifier needs ``predict_proba`` or ``decision_function``. It may be
+        a Pipeline or a search. If its first step makes graphs from images, their nodes
+        are rated.
+    X : iterable of graphs, or data frame
+        The samples, in any form that the estimator takes. For a ``ColumnTransformer``
+        that is a table with one column of graphs; the others are held as they are.
     target : class label, or array-like of shape (n_samples,), optional
         The class to explain; by default each graph's predicted class.
     occlusion : {"remove", "isolate"}, default="remove"
@@ -57,7 +53,9 @@ def node_importance(
     -------
     list of ndarray of shape (n_nodes,)
         For each graph, how far the class's log-odds (or, without probabilities, its
-        decision value) fall without each node. Negative values speak against it.
+        decision value) fall without each node. Negative values speak against it. For a
+        regressor, how far the prediction falls, with a column for each of several
+        targets.
 
     Examples
     --------
@@ -73,29 +71,17 @@ def node_importance(
     """
     check_is_fitted(estimator)
     check_option("occlusion", occlusion, ("remove", "isolate"))
-    if not any(hasattr(estimator, m) for m in ("predict_proba", "decision_function")):
+    has_scores = any(hasattr(estimator, m) for m in _CLASS_SCORES)
+    if not has_scores and not is_regressor(estimator):
         raise TypeError(
-            "estimator must be a classifier with predict_proba or decision_function; "
-            f"got {estimator!r}."
+            "estimator must be a classifier with predict_proba or decision_function, "
+            f"or a regressor; got {estimator!r}."
         )
-    estimator, graphs = _read(estimator, X)
-    classes = estimator.classes_.tolist()
-    if target is None:
-        target = estimator.predict(object_array(graphs))
-    targets = (
-        [target] * len(graphs)
-        if np.ndim(target) == 0
-        else np.asarray(target, object).tolist()
-    )
-    if len(targets) != len(graphs):
-        raise ValueError(f"target has {len(targets)} labels for {len(graphs)} graphs.")
-    for label in targets:
-        if label not in classes:
-            raise ValueError(f"target must be among {classes}; got {label!r}.")
+    inputs = read_inputs(estimator, X)
     chunks = map_chunks(
         _explain,
-        list(zip(graphs, map(classes.index, targets), strict=True)),
-        estimator,
+        list(enumerate(_class_indices(inputs, target))),
+        inputs,
         occlusion,
         chunk_size=4,
         n_jobs=n_jobs,
@@ -105,35 +91,52 @@ def node_importance(
     return [importance for chunk in chunks for importance in chunk]
 
 
-def _read(estimator: BaseEstimator, X: Graphs) -> tuple[BaseEstimator, list[Graph]]:
-    """Read `X` as the estimator does; also return its part that takes graphs."""
-    estimator = first = getattr(estimator, "best_estimator_", estimator)
-    while inner := getattr(first, "steps", getattr(first, "transformer_list", None)):
-        first = inner[0][1]
-    if hasattr(first, "schema_"):
-        return estimator, read_graphs(X, schema=first.schema_)[0]
-    if isinstance(first, GraphTransformer) and first is estimator[0]:
-        return estimator[1:], list(first.transform(X))
-    return estimator, read_graphs(X, dense="auto")[0]
+def _class_indices(inputs: Inputs, target: ArrayLike | None) -> list[int | None]:
+    """The class to explain for each graph; a regressor has none."""
+    estimator, n_graphs = inputs.estimator, len(inputs.graphs)
+    if is_regressor(estimator):
+        if target is not None:
+            raise ValueError("target names a class, but the estimator is a regressor.")
+        return [None] * n_graphs
+    if target is None:
+        samples = inputs.samples(np.arange(n_graphs), object_array(inputs.graphs))
+        target = estimator.predict(samples)
+    classes = estimator.classes_.tolist()
+    targets = (
+        np.asarray(target, object).tolist() if np.ndim(target) else [target] * n_graphs
+    )
+    if len(targets) != n_graphs:
+        raise ValueError(f"target has {len(targets)} labels for {n_graphs} graphs.")
+    for label in targets:
+        if label not in classes:
+            raise ValueError(f"target must be among {classes}; got {label!r}.")
+    return list(map(classes.index, targets))
 
 
 def _explain(
-    cases: list[tuple[Graph, int]], estimator: BaseEstimator, occlusion: str
+    cases: list[tuple[int, int | None]], inputs: Inputs, occlusion: str
 ) -> list[np.ndarray]:
     importances = []
-    for graph, label in cases:
-        batches = _occluded(graph, occlusion)
-        support = np.concatenate([_support(estimator, b, label) for b in batches])
+    for row, label in cases:
+        batches = (
+            inputs.samples(np.full(len(graphs), row), graphs)
+            for graphs in _occluded(inputs.graphs[row], occlusion)
+        )
+        support = np.concatenate(
+            [_support(inputs.estimator, X, label) for X in batches]
+        )
         importances.append(support[0] - support[1:])
     return importances
 
 
-def _support(estimator: BaseEstimator, graphs: np.ndarray, label: int) -> np.ndarray:
-    """Return the evidence for a class, on a scale that does not saturate."""
+def _support(estimator: BaseEstimator, X: Any, label: int | None) -> np.ndarray:
+    """Return the prediction, or the evidence for a class on a scale without a cap."""
+    if label is None:
+        return np.asarray(estimator.predict(X))
     if not hasattr(estimator, "predict_proba"):
-        values = estimator.decision_function(graphs)
+        values = estimator.decision_function(X)
         return values[:, label] if values.ndim == 2 else values * (2 * label - 1)
-    proba = np.maximum(estimator.predict_proba(graphs), np.finfo(float).tiny)
+    proba = np.maximum(estimator.predict_proba(X), np.finfo(float).tiny)
     return np.log(proba[:, label]) - np.log(np.delete(proba, label, axis=1).sum(axis=1))
 
 

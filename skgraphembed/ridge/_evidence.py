@@ -1,44 +1,44 @@
 """The weights of the views and the ridge, by the marginal likelihood of a sample.
 
-Ridge regression is a Gaussian process whose covariance is the sum of the views' kernels,
-each times its variance, and of noise. MacKay's updates find those variances.
+Ridge regression is a Gaussian process whose covariance is the sum of the views'
+kernels, each times its variance, and of noise. MacKay's updates find those variances.
 """
 
 import numpy as np
 from scipy import linalg, sparse
 
-from ._solvers import center, gram_matrix, priority_sample, weigh_kernel
+from ._solvers import gram_matrix, weigh_kernel
 
-_SAMPLED_ROWS = 512  # The cost is cubic, and more rows barely move the weights.
+_SAMPLED_ROWS = 768  # The cost is cubic, and more rows barely move the weights.
 _N_UPDATES = 8
 _FIRST_NOISE = 1 / 3  # Of the targets' variance; the views share the rest equally.
 _PRIOR_FREEDOM = 2  # The degrees of freedom that say that all views are equal.
 _LEAST_SPREAD = 1e-3  # Of a view's mean square, so that rounding is never blown up.
-# Near-duplicates make the training graphs look easier than new ones are, so the ridge is
-# this multiple of the noise. Its bounds keep the systems well conditioned.
+# Near-duplicates make the training graphs look easier than new ones are, so the ridge
+# is this multiple of the noise. Its bounds keep the systems well conditioned.
 _CAUTION, _ALPHA_RANGE = 2, (0.01, 100)
 
 
 def weigh_views(
     table: sparse.csr_array, views: np.ndarray, targets: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """Return the views' shares of the kernel, the factors that give those, and `alpha`.
+    """Return the views' shares of the kernel, the factors that give those, and alpha.
 
     `views` has each column's view. The shares sum to 1, as does the kernel's variance.
+    The `weights` sum to the effective number of rows.
     """
-    rows, weights = priority_sample(weights, _SAMPLED_ROWS)
-    roots = np.sqrt(weights / weights.mean())
-    kernels, spreads = _kernels(table[rows], views, roots)
-    targets = center(
-        roots[:, None] * (targets[rows] - targets[rows[0]]), roots[:, None]
-    )
+    # Weights say which rows matter, not which are noisy. So they draw the sample, in
+    # which all rows are then equal.
+    priorities = weights / (1 - np.random.default_rng(0).random(len(weights)))
+    rows = np.sort(np.argsort(-priorities)[: min(_SAMPLED_ROWS, round(weights.sum()))])
+    kernels, spreads = _kernels(table[rows], views)
+    targets = targets[rows] - targets[rows[0]]  # so that a constant is exactly 0
+    targets -= targets.mean(axis=0)
     scale = np.sqrt((targets**2).mean(axis=0))
     targets = targets[:, scale > 0] / scale[scale > 0]
 
-    variances, noise = (
-        np.full(len(kernels), (1 - _FIRST_NOISE) / len(kernels)),
-        _FIRST_NOISE,
-    )
+    noise = _FIRST_NOISE
+    variances = np.full(len(kernels), (1 - noise) / len(kernels))
     for _ in range(_N_UPDATES if targets.size else 0):
         variances, noise = _update(kernels, targets, variances, noise)
     shares = variances / variances.sum()
@@ -47,13 +47,13 @@ def weigh_views(
 
 
 def _kernels(
-    table: sparse.csr_array, views: np.ndarray, roots: np.ndarray
+    table: sparse.csr_array, views: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each view's centred kernel, divided by its spread; and those spreads."""
     columns, kernels, spreads = table.tocsc(), [], []
     for view in range(views.max() + 1):
         gram = gram_matrix(columns[:, views == view])
-        kernel = weigh_kernel(gram, roots)
+        kernel = weigh_kernel(gram, np.ones(len(gram)))
         spread = max(kernel.trace(), _LEAST_SPREAD * gram.trace()) / len(gram) or 1.0
         kernels.append(kernel / spread)
         spreads.append(spread)
@@ -63,7 +63,7 @@ def _kernels(
 def _update(
     kernels: np.ndarray, targets: np.ndarray, variances: np.ndarray, noise: float
 ) -> tuple[np.ndarray, float]:
-    """Set each variance to what its part explains, over that part's degrees of freedom."""
+    """Set each variance to what its part explains, over its degrees of freedom."""
     n_rows, n_targets = targets.shape
     covariance = np.tensordot(variances, kernels, 1)
     covariance[np.diag_indices(n_rows)] += noise

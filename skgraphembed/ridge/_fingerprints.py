@@ -13,11 +13,8 @@ from ._ridge import Rows, fit_ridge
 
 # Supergraphs say "search" where no correspondence is given.
 CORRESPONDENCES = "auto", "none", "index", "ids", "search"
-_TESTED_GRAPHS, _TESTED_ENTRIES, _FEWEST_TESTED = (
-    1024,
-    2**24,
-    64,
-)  # Bound a test's cost.
+# These bound the cost of testing a correspondence.
+_TESTED_GRAPHS, _TESTED_ENTRIES, _FEWEST_TESTED = 1024, 2**24, 64
 _N_FOLDS = 10
 _STANDARD_ERRORS = 2  # By which the nodes' own ids must beat shuffled ones.
 
@@ -54,7 +51,7 @@ def start_fingerprint(
 def _beats_shuffling(
     graphs: list[Graph], schema: Schema, targets: np.ndarray, weights: np.ndarray
 ) -> bool:
-    """Whether held-out errors are clearly less with the nodes' ids than with shuffles."""
+    """Whether held-out errors are clearly less with the ids than with shuffles."""
     rng, n_entries = np.random.default_rng(0), sum(g.adjacency.nnz for g in graphs)
     n_tested = np.clip(
         _TESTED_ENTRIES * len(graphs) // (n_entries + 1), _FEWEST_TESTED, _TESTED_GRAPHS

@@ -35,7 +35,7 @@ class Ridge(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """What a regression learns from; every field but the last has a row for each graph."""
+    """What a regression learns from; all fields but the last have a row a graph."""
 
     table: sparse.csr_array
     targets: np.ndarray  # (n_rows, n_targets)

@@ -64,7 +64,7 @@ class Calibrator(NamedTuple):
         offsets: np.ndarray,
         prior: np.ndarray,
     ) -> np.ndarray:
-        """Return the probabilities of graphs; nodes in doubt pull them to the priors."""
+        """Return the graphs' probabilities; nodes in doubt pull them to the priors."""
         evidence = _evidence(opinions, vectors, offsets, self.n_scores)
         trust = 1 - graph_means(opinions[:, -1:], offsets, 1)
         with np.errstate(divide="ignore"):

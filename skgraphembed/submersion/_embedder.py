@@ -278,9 +278,9 @@ class SubmersionEmbedder(
     ) -> Self:
         """Learn from one more batch of graphs.
 
-        Training goes on with the batch and a bounded memory of earlier ones, which holds
-        blends of several graphs' vectors and no graph's own. `fit` keeps no memory, so
-        after it only the densities and the priors learn.
+        Training goes on with the batch and a bounded memory of earlier ones, which
+        holds blends of several graphs' vectors and no graph's own. `fit` keeps no
+        memory, so after it only the densities and the priors learn.
 
         Parameters
         ----------
@@ -612,7 +612,7 @@ class SubmersionEmbedder(
         targets: np.ndarray,
         weights: np.ndarray,
     ) -> Samples:
-        """Choose and fit what describes the nodes; return the samples as they were read."""
+        """Fit what describes the nodes, and return the samples as they were read."""
         self.fingerprint_ = self._ridge = None
         if samples.is_table:
             self.schema_ = Schema(n_features=self.n_features_in_, dense="features")
@@ -635,7 +635,7 @@ class SubmersionEmbedder(
     def _describe(
         self, samples: Samples, *, is_learning: bool
     ) -> tuple[sparse.csr_array | None, Table, np.ndarray]:
-        """Return any fingerprints to learn from, node vectors, and each graph's count."""
+        """Return any fingerprints to learn from, node vectors, and their counts."""
         if samples.is_table:
             return None, samples.items, np.ones(len(samples), dtype=int)
         if self.fingerprint_ is None or not is_learning:

@@ -127,8 +127,9 @@ def _penalty(
     if settings.penalty == "l1":
         return Penalty(settings.a, anchor, l1=True)
     # The unit follows the freedom to overfit. It is capped, or tiny data sets could not
-    # leave the start at all.
+    # leave the start at all. Scores leave little to learn, and tell every graph apart.
     freedom = min(width / len(start) * shrinkage(n_samples), 1)
+    freedom = 1 if settings.n_scores else freedom
     unit = _PENALTY_UNIT * freedom * settings.bandwidth**2
     return Penalty(settings.a * unit, anchor, l1=False)
 

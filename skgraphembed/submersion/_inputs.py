@@ -117,7 +117,7 @@ def dense_meaning(features: Any) -> Dense:
 
 
 def wants_fingerprint(features: Any, graphs: list[Graph], schema: Schema) -> bool:
-    """Whether nodes get their graph's scores: by default, unless graphs are table rows."""
+    """Whether nodes get their graph's scores. By default all but table rows do."""
     are_rows = _is_bag(schema) and all(graph.n_nodes <= 1 for graph in graphs)
     return isinstance(features, GraphFingerprint) or (
         features == "auto" and not are_rows

@@ -40,7 +40,7 @@ class Memory(NamedTuple):
         )
 
     def blended(self, fit: Fit | None, batch: "Memory") -> "Memory":
-        """Return what to keep, once the `batch` that ends this memory has been learned."""
+        """Return what to keep, once the `batch` that ends this memory is learned."""
         nodes, rows, first_new = self.nodes, self.rows, self.n_graphs - batch.n_graphs
         if rows is not None and fit is not None:
             rows, kept = rows.remember(fit, batch.n_graphs)

@@ -41,7 +41,7 @@ class Nodes(NamedTuple):
         return self._replace(weights=mass[self.labels] / sizes[self.labels])
 
     def of_graphs(self, graphs: np.ndarray) -> "Nodes":
-        """Keep some sorted `graphs`, numbered afresh, to stand for their whole classes."""
+        """Keep some sorted `graphs`, numbered afresh, to stand for their classes."""
         kept = self.take(np.flatnonzero(np.isin(self.graphs, graphs)))
         before, after = (
             np.bincount(x.labels, x.weights)[kept.labels] for x in (self, kept)

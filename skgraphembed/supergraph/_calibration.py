@@ -45,12 +45,18 @@ class Calibrator(NamedTuple):
         """The number of graphs of each class."""
         return self.moments[0, :, 0]
 
-    def add(self, summaries: np.ndarray, y: np.ndarray) -> Self:
+    def faded(self, factors: np.ndarray) -> Self:
+        """Multiply the weight of each class's graphs so far."""
+        return self._replace(
+            moments=self.moments * factors[:, None], n_empty=self.n_empty * factors
+        )
+
+    def add(self, summaries: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Self:
         """Take in the sizes and densities of more graphs."""
-        member = y == np.arange(len(self.biases))[:, None]
+        member = weights * (y == np.arange(len(self.biases))[:, None])
         return self._replace(
             moments=self.moments + member @ summaries ** np.arange(3)[:, None, None],
-            n_empty=self.n_empty + (member & (summaries[:, 0] == 0)).sum(axis=1),
+            n_empty=self.n_empty + member @ (summaries[:, 0] == 0),
         )
 
     def evidence(
@@ -73,10 +79,15 @@ class Calibrator(NamedTuple):
         return np.dstack([-gap, -np.log1p(gap), student])
 
     def learn(
-        self, log_likelihoods: np.ndarray, summaries: np.ndarray, y: np.ndarray
+        self,
+        log_likelihoods: np.ndarray,
+        summaries: np.ndarray,
+        y: np.ndarray,
+        weights: np.ndarray,
     ) -> Self:
         """Fit to graphs that the models have not seen; average with earlier fits."""
-        classes, counts = np.unique(y, return_counts=True)
+        classes = np.unique(y)
+        counts = np.bincount(y, weights)[classes]
         # A class by itself tells nothing of the biases, and is set against all others.
         if alone := len(classes) == 1:
             classes = np.flatnonzero(self.class_count)
@@ -88,7 +99,7 @@ class Calibrator(NamedTuple):
             evidence,
             np.log(counts),
             np.searchsorted(classes, y),
-            np.ones(len(y)),
+            weights,
             expected=np.append(_EXPECTED, np.zeros(len(classes))),
             firmness=np.append(_FIRMNESS, np.full(len(classes), _BIAS_FIRMNESS)),
             bounds=[(low, np.inf) for low in _LEAST_WEIGHTS]
@@ -100,9 +111,9 @@ class Calibrator(NamedTuple):
         theta = np.append(earlier, self.biases[classes])
         theta += step * (best - theta)
         biases = self.biases.copy()
-        weights, biases[classes] = np.split(theta, [n_weights])
+        scales, biases[classes] = np.split(theta, [n_weights])
         n_scored = self.n_scored + len(y)
-        return self._replace(weights=weights, biases=biases, n_scored=n_scored)
+        return self._replace(weights=scales, biases=biases, n_scored=n_scored)
 
     def logits(self, log_likelihoods: np.ndarray, summaries: np.ndarray) -> np.ndarray:
         """Unnormalised log posteriors, of shape (n_graphs, n_classes)."""

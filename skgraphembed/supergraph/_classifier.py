@@ -19,6 +19,7 @@ from .._utils import (
     RandomStateLike,
     atomic,
     check_number,
+    check_sample_weight,
     check_target,
     class_weights,
     encode_classes,
@@ -29,7 +30,7 @@ from ..graph import Graph, Graphs, list_samples
 from ._alignment import Scorer
 from ._base import SupergraphEstimator, generator
 from ._calibration import Calibrator, summarize
-from ._em import Learned, State, run_em
+from ._em import Learned, State, run_em, weighted_m_step
 from ._encoding import Encoder
 from ._initialization import extend, initialize
 from ._likelihood import Prior
@@ -102,7 +103,7 @@ class SupergraphClassifier(
     supergraphs_ : list of Supergraph
         The heaviest component of each class.
     class_prior_ : ndarray of shape (n_classes,)
-        The share of the training graphs in each class.
+        The share of the training graphs, or of their weight, in each class.
     n_candidates_ : int or None
         How many supergraphs a graph is aligned to.
     registration_, correspondence_ : str
@@ -125,6 +126,7 @@ class SupergraphClassifier(
     classes_: np.ndarray
     n_candidates_: int | None
     _calibrator: Calibrator
+    _mean_weights: np.ndarray  # of the graphs of each class
 
     def __init__(
         self,
@@ -164,7 +166,9 @@ class SupergraphClassifier(
         self.n_candidates = n_candidates
 
     @atomic
-    def fit(self, X: Graphs, y: ArrayLike) -> Self:
+    def fit(
+        self, X: Graphs, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Learn a model of each class, and calibrate them.
 
         Parameters
@@ -173,17 +177,26 @@ class SupergraphClassifier(
             The training graphs. A dense array is an adjacency matrix.
         y : array-like of shape (n_graphs,)
             Their classes.
+        sample_weight : array-like of shape (n_graphs,), default=None
+            How much each graph counts in the probabilities, beside the others. All but
+            those of weight 0 count alike in the search for the alignments.
 
         Returns
         -------
         self : object
             The fitted classifier.
         """
-        return self._update(self._read(X, reset=True), y, None, reset=True)
+        return self._update(
+            *self._read_batch(X, y, None, sample_weight, reset=True), reset=True
+        )
 
     @atomic
     def partial_fit(
-        self, X: Graphs, y: ArrayLike, classes: ArrayLike | None = None
+        self,
+        X: Graphs,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Add a batch of graphs to the models.
 
@@ -198,6 +211,8 @@ class SupergraphClassifier(
             Their classes.
         classes : array-like, default=None
             All the classes. The first call needs them.
+        sample_weight : array-like of shape (n_graphs,), default=None
+            As in `fit`.
 
         Returns
         -------
@@ -207,28 +222,58 @@ class SupergraphClassifier(
         first = not hasattr(self, "classes_")
         if first and classes is None:
             raise ValueError("classes must be passed on the first call to partial_fit.")
-        return self._update(self._read(X, reset=first), y, classes, reset=first)
+        batch = self._read_batch(X, y, classes, sample_weight, reset=first)
+        return self._update(*batch, reset=first)
 
-    def _update(
-        self, graphs: list[Graph], y: ArrayLike, classes: ArrayLike | None, reset: bool
-    ) -> Self:
-        """Start a model of each new class, calibrate on other graphs, and run EM."""
+    def _read_batch(
+        self,
+        X: Graphs,
+        y: ArrayLike,
+        classes: ArrayLike | None,
+        sample_weight: ArrayLike | None,
+        *,
+        reset: bool,
+    ) -> tuple[list[Graph], np.ndarray, np.ndarray]:
+        """Return the graphs that have any weight, their class indices and weights."""
         self._check_parameters(self.n_components)
         check_number(
             "n_candidates", self.n_candidates, integer=True, low=1, also=("auto", None)
         )
-        rng, params = generator(self.random_state), self.get_params()
-        known = None if reset else self.classes_
+        graphs, known = self._read(X, reset=reset), None if reset else self.classes_
         self.classes_, y = encode_classes(check_target(y, len(graphs)), classes, known)
+        class_weights(self.class_weight, self.classes_, np.ones(len(self.classes_)))
+        weights = check_sample_weight(sample_weight, len(graphs))
+        counted = np.flatnonzero(weights)
+        return [graphs[i] for i in counted], y[counted], weights[counted]
+
+    def _weigh(
+        self, y: np.ndarray, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Keep each class's mean weight at 1, as its model takes counts for evidence.
+
+        Returns the new graphs' weights, and each class's factor for its earlier graphs.
+        """
+        counts, before = self._calibrator.class_count, self._mean_weights
+        mass = counts * before + np.bincount(y, weights, len(counts))
+        counts = counts + np.bincount(y, minlength=len(counts))
+        self._mean_weights = np.divide(mass, counts, out=before.copy(), where=mass > 0)
+        return weights / self._mean_weights[y], before / self._mean_weights
+
+    def _update(
+        self, graphs: list[Graph], y: np.ndarray, weights: np.ndarray, *, reset: bool
+    ) -> Self:
+        """Start a model of each new class, calibrate on other graphs, and run EM."""
+        rng, params = generator(self.random_state), self.get_params()
         n_classes = self._n_features_out = len(self.classes_)
-        class_weights(self.class_weight, self.classes_, np.ones(n_classes))
         if reset:
             self.mixtures_: list[Any] = [None] * n_classes
             self._calibrator, self.n_candidates_ = Calibrator.raw(n_classes), None
+            self._mean_weights = np.ones(n_classes)
             self._set_encoder(choose_encoder(graphs, y, self.schema_, params, rng))
 
         order = rng.permutation(len(y))
         graphs, y, models = [graphs[i] for i in order], y[order], self._models()
+        weights, fading = self._weigh(y, weights[order])
         held = _held_out(y, np.isin(np.arange(n_classes), list(models)))
         members = {c: np.flatnonzero(y == c) for c in np.unique(y).tolist()}
         if len(members) >= effective_n_jobs(self.n_jobs):
@@ -248,12 +293,16 @@ class SupergraphClassifier(
         for c, state in zip(members, states, strict=True):
             models.setdefault(c, (state.statistics, state.prior))
 
-        summaries = summarize(graphs)
-        self._calibrator = self._calibrator.add(summaries[~held], y[~held])
-        self._calibrate([graphs[i] for i in np.flatnonzero(held)], y[held], models)
-        self._calibrator = self._calibrator.add(summaries[held], y[held])
+        seen = summarize(graphs), y, weights
+        self._calibrator = self._calibrator.faded(fading).add(*(x[~held] for x in seen))
+        unseen = [graphs[i] for i in np.flatnonzero(held)]
+        self._calibrate(unseen, y[held], weights[held], models)
+        self._calibrator = self._calibrator.add(*(x[held] for x in seen))
 
-        learned = self._map_classes("Refining", _finish, states)
+        shares = [(weights[own], fading[c]) for c, own in members.items()]
+        learned = self._map_classes(
+            "Refining", _finish, list(zip(states, shares, strict=True))
+        )
         self._warn_unless_converged(learned)
         self.mixtures_ = self.mixtures_.copy()
         for c, mixture in zip(members, learned, strict=True):
@@ -261,8 +310,8 @@ class SupergraphClassifier(
             self.mixtures_[c] = part._store(mixture)
         self.supergraphs_ = [part and part.supergraphs_[0] for part in self.mixtures_]
         self.n_iter_ = max(part.n_iter_ for part in self.mixtures_ if part)
-        counts = self._calibrator.class_count
-        self.class_prior_ = counts / counts.sum()
+        mass = self._calibrator.class_count * self._mean_weights
+        self.class_prior_ = mass / mass.sum()
         return self
 
     def _map_classes(
@@ -287,6 +336,7 @@ class SupergraphClassifier(
         self,
         graphs: list[Graph],
         y: np.ndarray,
+        weights: np.ndarray,
         models: dict[int, tuple[Statistics, Prior]],
     ) -> None:
         """Learn the shortlist's length and the probabilities from unseen graphs."""
@@ -307,7 +357,7 @@ class SupergraphClassifier(
             parts.append(scorer.components(rest, self.n_candidates_, self.n_jobs))
         scores = scorer.mixtures(np.concatenate(parts))
         scores = _by_class(scores, sorted(models), len(self.classes_))
-        self._calibrator = self._calibrator.learn(scores, summarize(graphs), y)
+        self._calibrator = self._calibrator.learn(scores, summarize(graphs), y, weights)
 
     def _log_likelihoods(
         self, graphs: Sequence[Graph], n_candidates: int | None
@@ -332,7 +382,9 @@ class SupergraphClassifier(
         """
         return self._log_likelihoods(self._read(X), None)
 
-    def fit_transform(self, X: Graphs, y: ArrayLike) -> np.ndarray:
+    def fit_transform(
+        self, X: Graphs, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> np.ndarray:
         """Fit, and transform the training graphs.
 
         Parameters
@@ -341,6 +393,8 @@ class SupergraphClassifier(
             The training graphs.
         y : array-like of shape (n_graphs,)
             Their classes.
+        sample_weight : array-like of shape (n_graphs,), default=None
+            As in `fit`.
 
         Returns
         -------
@@ -348,7 +402,7 @@ class SupergraphClassifier(
             The same as ``fit(X, y).transform(X)``.
         """
         samples = list_samples(X)
-        return self.fit(samples, y).transform(samples)
+        return self.fit(samples, y, sample_weight).transform(samples)
 
     def predict_log_proba(self, X: Graphs) -> np.ndarray:
         """Compute the logarithm of `predict_proba`.
@@ -366,9 +420,10 @@ class SupergraphClassifier(
         graphs = self._read(X)
         scores = self._log_likelihoods(graphs, self.n_candidates_)
         logits = self._calibrator.logits(scores, summarize(graphs))
-        counts = self._calibrator.class_count
+        mass = self._calibrator.class_count * self._mean_weights
+        factors = class_weights(self.class_weight, self.classes_, mass)
         with np.errstate(divide="ignore"):
-            logits += np.log(class_weights(self.class_weight, self.classes_, counts))
+            logits += np.log(factors * self._mean_weights)
         return log_softmax(logits, axis=1)
 
     def predict_proba(self, X: Graphs) -> np.ndarray:
@@ -468,8 +523,10 @@ def _begin(tasks: list[Any], encoder: Encoder, params: dict[str, Any]) -> State:
     return initialize(state, np.flatnonzero(~held)) if base is None else state
 
 
-def _finish(states: list[State]) -> Learned:
-    """Add the rest of a class's graphs, and run EM."""
-    state = states[0].copy()
+def _finish(tasks: list[Any]) -> Learned:
+    """Add the rest of a class's graphs, run EM, and count each graph by its weight."""
+    ((state, (weights, fading)),) = tasks
+    state = state.copy()
     extend(state, np.flatnonzero(state.component < 0))
-    return run_em(state)[1]
+    state, learned = run_em(state)
+    return learned._replace(statistics=weighted_m_step(state, weights, fading))

@@ -122,7 +122,7 @@ def e_step(
         rows = slice(*np.searchsorted(group, [chunk.start, chunk.stop]))
         pairs = np.column_stack([graphs[rows], group[rows] - chunk.start])
         rest = state.statistics.take(groups[chunk] // _N_FOLDS)
-        tally(rest, state.counted, state.node_map, pairs, sign=-1.0)
+        tally(rest, state.counted, state.node_map, pairs, weights=-1.0)
         start = state.node_map[state.nodes_of(graphs[rows])]
         model_of_node = pairs[:, 1].repeat(state.data.sizes[graphs[rows]])
         start[rest.node_count[model_of_node, start] == 0] = -1  # Only the fold had it.
@@ -139,6 +139,15 @@ def m_step(state: "State", refit_prior: bool = True) -> None:
     tally(state.statistics, state.counted, state.node_map, pairs)
     if refit_prior:
         state.prior = fit_prior(state.statistics, state.encoder)
+
+
+def weighted_m_step(state: "State", weights: np.ndarray, fading: float) -> Statistics:
+    """Sum the statistics with a weight for each graph, and one for earlier batches."""
+    base = Statistics(*(fading * part for part in state.base))
+    statistics = Statistics.stack([base], state.statistics.m)
+    pairs = np.column_stack([state.members, state.component[state.members]])
+    tally(statistics, state.counted, state.node_map, pairs, weights[state.members])
+    return statistics
 
 
 def prune(state: "State") -> None:

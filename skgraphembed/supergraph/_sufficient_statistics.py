@@ -100,16 +100,19 @@ def tally(
     data: EncodedGraphs,
     node_map: np.ndarray,
     pairs: np.ndarray,
-    sign: float = 1.0,
+    weights: float | np.ndarray = 1.0,
 ) -> None:
-    """Add graphs to models in place, or with a `sign` of -1 take them out.
+    """Add graphs to models in place, or with `weights` of -1 take them out.
 
     `pairs` has rows (graph, model), and `node_map` an entry for every node of `data`.
     """
-    np.add.at(statistics.totals, pairs[:, 1], sign * data.totals[pairs[:, 0]])
+    weights = np.full(len(pairs), weights, float)
+    totals = weights[:, None] * data.totals[pairs[:, 0]]
+    np.add.at(statistics.totals, pairs[:, 1], totals)
     edges = data.edge_offsets, data.rows, data.columns, data.edges
     sums = statistics.node_sum, statistics.pair_count, statistics.edge_sum
-    _add(*sums, data.offsets, data.nodes, *edges, data.directed, node_map, pairs, sign)
+    nodes = data.offsets, data.nodes
+    _add(*sums, *nodes, *edges, data.directed, node_map, pairs, weights)
 
 
 @jit
@@ -126,22 +129,22 @@ def _add(
     directed: bool,
     node_map: np.ndarray,
     pairs: np.ndarray,
-    sign: float,
+    weights: np.ndarray,
 ) -> None:
     for pair in range(len(pairs)):
-        graph, model = pairs[pair, 0], pairs[pair, 1]
+        graph, model, weight = pairs[pair, 0], pairs[pair, 1], weights[pair]
         for i in range(offsets[graph], offsets[graph + 1]):
             a = node_map[i]
             if a >= 0:
                 for k in range(nodes.shape[1]):
-                    node_sum[model, a, k] += sign * nodes[i, k]
+                    node_sum[model, a, k] += weight * nodes[i, k]
                 for j in range(offsets[graph], offsets[graph + 1]):
                     if node_map[j] >= 0:
-                        pair_count[model, a, node_map[j]] += sign
+                        pair_count[model, a, node_map[j]] += weight
         for edge in range(edge_offsets[graph], edge_offsets[graph + 1]):
             a, b = node_map[rows[edge]], node_map[columns[edge]]
             if a >= 0 and b >= 0:
                 for k in range(edges.shape[1]):
-                    edge_sum[model, a, b, k] += sign * edges[edge, k]
+                    edge_sum[model, a, b, k] += weight * edges[edge, k]
                     if a != b and not directed:
-                        edge_sum[model, b, a, k] += sign * edges[edge, k]
+                        edge_sum[model, b, a, k] += weight * edges[edge, k]

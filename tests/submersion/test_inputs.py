@@ -8,12 +8,12 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from skgraphembed import Graph, SubmersionEmbedder
+from skgraphembed._utils import fair_quota
 from skgraphembed.features import Codebook, DistanceHistogram, NeighborhoodFeatures
 from skgraphembed.graph import read_graphs
 from skgraphembed.preprocessing import ProximityGraph
 from skgraphembed.submersion._inputs import training_vectors
 from skgraphembed.submersion._subsampling import (
-    fair_quota,
     node_correlation,
     spread_nodes,
 )

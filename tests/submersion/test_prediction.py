@@ -9,7 +9,7 @@ from scipy.stats import norm
 
 from skgraphembed import Graph, SubmersionEmbedder
 from skgraphembed.features import DistanceHistogram
-from skgraphembed.submersion._model import pool_votes
+from skgraphembed.submersion._votes import pool_votes
 from tests.submersion.helper import bags, clouds
 
 
