@@ -9,15 +9,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from ._arrays import Table
-
 GROUP_ROWS = 4  # The fewest in a group, from as many sources, if its class has so many.
 _LARGEST_GROUP = 32  # Bounds the cost when the rows come from few sources.
-_N_DIRECTIONS = 16  # Enough to tell which rows are near.
 
 
 def blending(
-    table: Table,
+    points: np.ndarray,
     weights: np.ndarray,
     labels: np.ndarray,
     sources: np.ndarray,
@@ -25,18 +22,21 @@ def blending(
 ) -> tuple[sparse.csr_array, np.ndarray]:
     """Return the matrix that turns rows into their stand-ins, and their weights.
 
-    `sources` says which graph each row came from. Groups without a new row stay as
-    they are.
+    `points` say which rows are near, and `sources` which graph each came from. Old rows
+    are stand-ins already, and are blended again only to hide a few new ones.
     """
-    points, weights = _project(table), weights.astype(float)
-    order, blocks = [], []
+    weights, order, blocks = weights.astype(float), [], []
     for label in np.unique(labels):
-        for rows in _groups(np.flatnonzero(labels == label), points, sources):
+        own = labels == label
+        if len(np.unique(sources[own & is_new])) >= GROUP_ROWS:
+            order.append(np.flatnonzero(own & ~is_new))
+            blocks.append(sparse.diags_array(np.ones(len(order[-1]))))
+            own &= is_new
+        for rows in _groups(np.flatnonzero(own), points, sources):
             order.append(rows)
             if is_new[rows].any():
-                blocks.append(
-                    _mixing(points[rows], weights[rows] / weights[rows].sum())
-                )
+                shares = weights[rows] / weights[rows].sum()
+                blocks.append(_mixing(points[rows], shares))
                 weights[rows] = weights[rows].mean()
             else:
                 blocks.append(np.eye(len(rows)))
@@ -49,18 +49,6 @@ def blending(
     matrix = sparse.csr_array(entries, mixing.shape)
     matrix.eliminate_zeros()
     return matrix, weights
-
-
-def _project(table: Table) -> np.ndarray:
-    if isinstance(table, np.ndarray):
-        spread = table.std(axis=0)
-        table = (table - table.mean(axis=0)) / np.where(spread > 0, spread, 1)
-        if table.shape[1] <= _N_DIRECTIONS:
-            return table
-    shape = table.shape[1], _N_DIRECTIONS
-    return np.asarray(
-        table @ np.random.default_rng(0).standard_normal(shape, np.float32), float
-    )
 
 
 def _groups(

@@ -68,13 +68,8 @@ _RENAMED_ATTRIBUTES = {
     "_encoding": "_encoder",
 }
 # An embedder of format 1 has no fingerprint, and gives the shares of the vote.
-_EMBEDDER_ADDITIONS = {
-    "calibrate": True,
-    "correspondence": "auto",
-    "fingerprint_": None,
-    "_ridge": None,
-    "_calibrator": None,
-}
+_NEW_PARAMETERS = {"calibrate": True, "correspondence": "auto"}
+_ABSENT_PARTS = dict.fromkeys(["fingerprint_", "_ridge", "_calibrator"])
 
 
 class _FixedNodeFeatures:
@@ -107,8 +102,10 @@ def migrate(state: dict[str, Any]) -> dict[str, Any]:
     if isinstance(features, BaseEstimator) and state["features"] == "auto":
         state["features_"] = getattr(features, "steps", features)
     if "mixtures_" in state:  # The supergraph classifier had no sample weights.
-        state["_mean_weights"] = np.ones(len(state["classes_"]))
-    return _EMBEDDER_ADDITIONS | state if "_model" in state else state
+        state["_weight_units"] = np.ones(len(state["classes_"]))
+    if "vote" in state:  # an embedder, fitted or not
+        state |= _NEW_PARAMETERS | (_ABSENT_PARTS if "_model" in state else {})
+    return state
 
 
 def _plain(value: Any) -> Any:

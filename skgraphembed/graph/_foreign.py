@@ -2,12 +2,15 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from ._named_attributes import Record
+
+_as_float = cache(float)  # Millions of atoms then share a few objects.
 
 
 def _columns(rows: Sequence[dict[Any, Any]]) -> dict[str, list[Any]]:
@@ -78,10 +81,10 @@ def _from_rdkit(molecule: Any) -> Record:
     bonds = list(map(molecule.GetBondWithIdx, range(molecule.GetNumBonds())))
     nodes = {
         "aromatic": [atom.GetIsAromatic() for atom in atoms],
-        "charge": [float(atom.GetFormalCharge()) for atom in atoms],
+        "charge": [_as_float(atom.GetFormalCharge()) for atom in atoms],
         "chirality": [atom.GetChiralTag().name for atom in atoms],
         "element": [atom.GetSymbol() for atom in atoms],
-        "hydrogens": [float(atom.GetTotalNumHs()) for atom in atoms],
+        "hydrogens": [_as_float(atom.GetTotalNumHs()) for atom in atoms],
     }
     if molecule.GetNumConformers():
         nodes["pos"] = list(molecule.GetConformer().GetPositions())

@@ -17,7 +17,7 @@ from .._utils import (
     check_sample_weight,
 )
 from ..features import GraphFingerprint
-from ..features._views import Chunk
+from ..features._fingerprint import Chunk
 from ..graph import Graphs, list_samples, read_graphs
 from ._fingerprints import CORRESPONDENCES, start_fingerprint
 from ._ridge import Fit, Ridge, Rows, fit_ridge

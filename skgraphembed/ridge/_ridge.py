@@ -11,6 +11,7 @@ from ._solvers import solve
 
 MEMORY_ROWS, _MEMORY_ROWS_PER_CLASS = 1024, 16  # Enough to weigh the views again.
 _MEMORY_ENTRIES = 2**22  # Rows get fuller as they are blended, and then fewer are kept.
+_N_DIRECTIONS = 16  # Random ones, enough to tell which rows are near.
 _CHUNK_ROWS = 4096  # Bounds the copy that a product in float64 makes.
 
 
@@ -71,8 +72,14 @@ class Rows(NamedTuple):
         )
         gone = np.isin(np.arange(n_rows), kept, invert=True)[:, None]
         table, labels = self.table[kept], self.labels[kept]
+        shape = table.shape[1], _N_DIRECTIONS
+        points = table @ np.random.default_rng(0).standard_normal(shape, np.float32)
         mixing, weights = blending(
-            table, self.weights[kept], labels, kept, kept >= n_rows - n_new
+            points.astype(float),
+            self.weights[kept],
+            labels,
+            kept,
+            kept >= n_rows - n_new,
         )
         return self._replace(
             table=mixing.astype(np.float32) @ table,
@@ -98,7 +105,8 @@ class Fit(NamedTuple):
     """A regression, and what else its training found."""
 
     ridge: Ridge
-    held_out: np.ndarray  # each row's scores, from the fit without its fold
+    fitted: np.ndarray  # each row's scores
+    held_out: np.ndarray  # the same, from the fit without its fold
     dual: np.ndarray  # (n_rows, n_targets)
     variances: np.ndarray  # (n_columns,), of the prior on the coefficients
 
@@ -123,11 +131,11 @@ def fit_ridge(rows: Rows, views: np.ndarray, folds: np.ndarray | None = None) ->
         duals, scores = solve(table, factors[views], residuals, weightings, alpha)
     intercepts = np.einsum("wn,wnk->wk", weightings, residuals - scores)
     intercepts /= weightings.sum(axis=1, keepdims=True)
-    held_out = known + scores[folds + 1, np.arange(len(folds))] + intercepts[folds + 1]
+    scores += known + intercepts[:, None]
+    held_out = scores[folds + 1, np.arange(len(folds))]
     coef = _coefficients(rows, duals[0], factors[views])
-    return Fit(
-        Ridge(coef, intercepts[0], shares, alpha), held_out, duals[0], factors[views]
-    )
+    ridge = Ridge(coef, intercepts[0], shares, alpha)
+    return Fit(ridge, scores[0], held_out, duals[0], factors[views])
 
 
 def _coefficients(rows: Rows, dual: np.ndarray, variances: np.ndarray) -> np.ndarray:

@@ -54,7 +54,8 @@ class Calibrator(NamedTuple):
             + [(-reach, reach)] * len(classes),
         )
         biases = np.zeros(len(prior))
-        scaled, biases[classes] = np.split(trust * theta, [len(units)])
+        # Luck counts twice, as two like graphs in different folds predict each other.
+        scaled, biases[classes] = np.split(trust**2 * theta, [len(units)])
         return cls(scaled * units, biases, n_scores)
 
     def proba(

@@ -64,10 +64,11 @@ from ._inputs import (
 from ._memory import Memory
 from ._model import Model
 from ._prediction import Predictor
-from ._scores import ScoredNodes, class_targets, fit_scores, with_scores
+from ._scores import ScoredNodes, class_targets, fit_scores, score_nodes
 from ._subsampling import Nodes
 from ._validation import choose_length, cross_validate
 from ._votes import TINY, VOTES
+from ._whitening import ScoreColumns
 
 _LEAST_CLASS_WEIGHT = 1e-12  # A class of no weight must still get a density.
 
@@ -304,7 +305,8 @@ class SubmersionEmbedder(
         if not len(nodes.labels):  # graphs without nodes have been counted
             return self
         if first:
-            self._memory = batch.blended(self._train(batch), batch)
+            fit = self._train(batch)
+            self._memory = batch.blended(batch, self._model, fit)
         elif self._memory is None:
             prior = self._class_weights() * self.class_count_
             added = np.bincount(nodes.labels, nodes.weights, len(prior))
@@ -313,7 +315,8 @@ class SubmersionEmbedder(
         else:
             previous = self._model if self._memory.can_resume(batch) else None
             both = self._memory.join(batch)
-            self._memory = both.blended(self._train(both, previous), batch)
+            fit = self._train(both, previous)
+            self._memory = both.blended(batch, self._model, fit)
         return self
 
     def fit_transform(
@@ -638,20 +641,17 @@ class SubmersionEmbedder(
         """Return any fingerprints to learn from, node vectors, and their counts."""
         if samples.is_table:
             return None, samples.items, np.ones(len(samples), dtype=int)
-        if self.fingerprint_ is None or not is_learning:
-            graphs, budget = samples.graphs(self.schema_), self.max_train_nodes
-            workers = {"n_jobs": self.n_jobs, "verbose": self.verbose}
-            return None, *training_vectors(
-                graphs, self._describer(), self.schema_, budget, **workers
+        is_learning &= self.fingerprint_ is not None
+        graphs, schema = samples.read(schema=self.schema_, grow=is_learning)
+        budget, n_classes = self.max_train_nodes, len(self.classes_)
+        if self.fingerprint_ and is_learning and any(g.n_nodes for g in graphs):
+            self.schema_, self.fingerprint_ = schema, copy(self.fingerprint_)
+            return fingerprint_vectors(
+                graphs, self.fingerprint_, schema, budget, n_classes
             )
-        graphs, self.schema_ = samples.read(schema=self.schema_, grow=True)
-        self.fingerprint_ = copy(self.fingerprint_)
-        return fingerprint_vectors(
-            graphs,
-            self.fingerprint_,
-            self.schema_,
-            self.max_train_nodes,
-            len(self.classes_),
+        workers = {"n_jobs": self.n_jobs, "verbose": self.verbose}
+        return None, *training_vectors(
+            graphs, self._describer(), schema, budget, **workers
         )
 
     def _class_weights(self) -> np.ndarray:
@@ -661,16 +661,13 @@ class SubmersionEmbedder(
     def _train(self, data: Memory, previous: Model | None = None) -> Fit | None:
         """Fit the ridge if there is one, then the maps, and then the probabilities."""
         nodes, weights, fit, held_out = data.nodes, self._class_weights(), None, None
+        scores = ScoreColumns()
         if data.rows is not None and self.fingerprint_ is not None:
             fit = fit_scores(data.rows, self.fingerprint_.column_views_)
             self._ridge = fit.ridge
-            nodes = nodes._replace(
-                vectors=with_scores(nodes.vectors, fit.held_out, nodes.graphs)
-            )
+            nodes, scores = score_nodes(nodes, data.rows.labels, fit)
         settings = resolve_settings(self.get_params(False), nodes, len(self.classes_))
-        settings = settings._replace(
-            n_scores=0 if fit is None else fit.held_out.shape[1]
-        )
+        settings = settings._replace(scores=scores)
         if previous is not None:
             nodes = nodes.evened()
         elif self.max_iter == "auto":
@@ -684,11 +681,11 @@ class SubmersionEmbedder(
         self.converged_ = solution.converged
 
         self._calibrator = None
-        if self.calibrate and (
-            held_out := held_out or cross_validate(nodes, weights, settings)
-        ):
-            self._calibrator = Calibrator.fit(
-                *held_out, self._model.prior, settings.n_scores
+        if self.calibrate:
+            held_out = held_out or cross_validate(nodes, weights, settings)
+            prior = self._model.prior
+            self._calibrator = held_out and Calibrator.fit(
+                *held_out, prior, scores.width
             )
         return fit
 

@@ -12,7 +12,15 @@ from ._model import Model
 from ._objective import Objective
 from ._solvers import Penalty, Solution, lbfgs, levenberg_marquardt
 from ._subsampling import Nodes
-from ._whitening import Frame, fit_frame, is_wide, ordered_axes, orthonormal, shrinkage
+from ._whitening import (
+    Frame,
+    ScoreColumns,
+    fit_frame,
+    is_wide,
+    ordered_axes,
+    orthonormal,
+    shrinkage,
+)
 
 _N_COMPONENTS, _MOST_COMPONENTS = 20, 128  # The paper's; past the second, cost tells.
 _MAX_ITER = 30  # Held-out accuracy has levelled off by then.
@@ -36,7 +44,7 @@ class Settings(NamedTuple):
     tol: float
     random_state: np.random.RandomState
     verbose: int
-    n_scores: int = 0  # the last columns, which are scores of the whole graph
+    scores: ScoreColumns = ScoreColumns()
 
 
 def train(
@@ -59,7 +67,7 @@ def train(
             weights,
             len(prior),
             settings.n_components,
-            settings.n_scores,
+            settings.scores,
         )
 
         start = _start(frame, prior, settings)
@@ -129,7 +137,7 @@ def _penalty(
     # The unit follows the freedom to overfit. It is capped, or tiny data sets could not
     # leave the start at all. Scores leave little to learn, and tell every graph apart.
     freedom = min(width / len(start) * shrinkage(n_samples), 1)
-    freedom = 1 if settings.n_scores else freedom
+    freedom = 1 if settings.scores.width else freedom
     unit = _PENALTY_UNIT * freedom * settings.bandwidth**2
     return Penalty(settings.a * unit, anchor, l1=False)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._utils import blending, fair_quota
 from ..ridge import Fit, Rows
+from ._model import Model
 from ._subsampling import Nodes
 
 MEMORY_NODES, MEMORY_NODES_PER_CLASS = 8192, 200  # Enough for smooth densities.
@@ -39,7 +40,7 @@ class Memory(NamedTuple):
             self.nodes.join(batch.nodes, self.n_graphs), self.is_complete, rows
         )
 
-    def blended(self, fit: Fit | None, batch: "Memory") -> "Memory":
+    def blended(self, batch: "Memory", model: Model, fit: Fit | None) -> "Memory":
         """Return what to keep, once the `batch` that ends this memory is learned."""
         nodes, rows, first_new = self.nodes, self.rows, self.n_graphs - batch.n_graphs
         if rows is not None and fit is not None:
@@ -48,7 +49,7 @@ class Memory(NamedTuple):
         nodes = _resample(nodes)
         is_complete = self.is_complete and len(nodes.labels) == len(self.nodes.labels)
         mixing, weights = blending(
-            nodes.vectors,
+            _own_positions(nodes, model),
             nodes.weights,
             nodes.labels,
             nodes.graphs,
@@ -59,6 +60,20 @@ class Memory(NamedTuple):
             is_complete,
             rows,
         )
+
+
+def _own_positions(nodes: Nodes, model: Model) -> np.ndarray:
+    """Embed each node by its class's map; blends of nodes near there lose least."""
+    vectors, positions = (
+        nodes.vectors,
+        np.zeros((len(nodes.labels), model.maps.shape[1])),
+    )
+    if n_scores := len(model.ranges.scale) - vectors.shape[1]:
+        vectors = np.pad(vectors, [(0, 0), (0, n_scores)])
+    for label in np.unique(nodes.labels):
+        rows = np.flatnonzero(nodes.labels == label)
+        positions[rows] = model.locate_under(label, vectors[rows])[0].T
+    return positions
 
 
 def _resample(nodes: Nodes) -> Nodes:

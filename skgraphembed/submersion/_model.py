@@ -71,6 +71,12 @@ class Model(NamedTuple):
         reduced = vectors if self.basis is None else vectors @ self.basis
         return project(self.maps, reduced)
 
+    def locate_under(self, label: int, vectors: Table) -> np.ndarray:
+        """Return the positions under one class's map."""
+        return self._replace(maps=self.maps[label, None]).locate(
+            dense_if_narrow(vectors)
+        )
+
     def score(self, vectors: Table) -> Scores:
         """Score the rows of a dense or CSR table."""
         vectors = dense_if_narrow(vectors)
@@ -98,9 +104,8 @@ class Model(NamedTuple):
         bins = np.zeros_like(self.tables)
         for label in np.unique(nodes.labels):
             own = nodes.take(np.flatnonzero(nodes.labels == label))
-            one = self._replace(maps=self.maps[label, None])
             pull_back(
-                one.locate(dense_if_narrow(own.vectors)),
+                self.locate_under(label, own.vectors),
                 self.origins[label, None],
                 self.tables[label, None],
                 own.weights[None],

@@ -9,9 +9,11 @@ import numpy as np
 
 from .._utils import deal_folds
 from ..features import GraphFingerprint
-from ..features._views import Chunk
+from ..features._fingerprint import Chunk
 from ..graph import Graph
 from ..ridge import Fit, Ridge, Rows, fit_ridge
+from ._subsampling import Nodes
+from ._whitening import ScoreColumns
 
 _N_FOLDS = 7  # With the whole fit, eight systems fill a processor's register.
 
@@ -23,14 +25,25 @@ def class_targets(labels: np.ndarray, n_classes: int) -> np.ndarray:
 
 
 def fit_scores(rows: Rows, views: np.ndarray) -> Fit:
-    """Fit with all classes weighing the same, since the maps bring in the priors.
-
-    The maps train on held-out scores, which are no better than those of new graphs.
-    """
+    """Fit with all classes weighing the same, since the maps bring in the priors."""
     weights = rows.weights / np.bincount(rows.labels, rows.weights)[rows.labels]
-    return fit_ridge(
-        rows._replace(weights=weights), views, deal_folds(rows.labels, _N_FOLDS)
-    )
+    folds = deal_folds(rows.labels, _N_FOLDS)
+    return fit_ridge(rows._replace(weights=weights), views, folds)
+
+
+def score_nodes(
+    nodes: Nodes, labels: np.ndarray, fit: Fit
+) -> tuple[Nodes, ScoreColumns]:
+    """Give training nodes scores that are as good as those of new graphs, no better.
+
+    These are held out. But a graph's class has then lost one of its few or many graphs,
+    so that share of the difference is given back.
+    """
+    sizes = np.bincount(labels)
+    scores = fit.held_out + (fit.fitted - fit.held_out) / sizes[labels, None]
+    vectors = with_scores(nodes.vectors, scores, nodes.graphs)
+    columns = ScoreColumns(scores.shape[1], 1 / np.mean(1 / sizes[sizes > 0]))
+    return nodes._replace(vectors=vectors), columns
 
 
 def with_scores(

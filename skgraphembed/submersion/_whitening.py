@@ -16,7 +16,9 @@ _ROUNDING_UNITS, _CANCELLED = 8, 1e-13  # What rounding leaves, of a value and o
 # In ranges: where a value is cut, and is a stranger.
 _CLIP_MARGIN, _FAR_MARGIN = 0.5, 2
 _SHRINKAGE = 0.3  # Over the root of the samples, as a covariance's error falls.
-_EMPHASIS = 12  # The spread of the scores, which sum up a whole graph, over the rest's.
+# A score sums up a whole graph, so it is stretched by the root of a class's graphs, up
+# to a limit. It gets noise too, of this share of its range before the stretch.
+_MOST_EMPHASIS, _SCORE_NOISE = 12, 0.5
 _RANK_TOLERANCE = 1e-6  # Of the largest value; single precision cannot see below it.
 # The Krylov space aims at so many directions. Its steps converge in tens, like those of
 # conjugate gradients. Some axes beyond the discriminants are kept, for maps to turn to.
@@ -72,16 +74,16 @@ class Ranges(NamedTuple):
         return counts / len(self.scale)
 
 
-def _fit_ranges(vectors: Table) -> Ranges:
-    """Measure the columns of a dense or CSR table."""
+def _fit_ranges(vectors: Table, n_scores: int) -> Ranges:
+    """Measure the columns of a table. Scores are not trimmed: a class may be rare."""
     least, most = (
         _dense(x).ravel().astype(float) for x in (vectors.min(0), vectors.max(0))
     )
     low, high = _trimmed_extremes(vectors)
     noise = _ROUNDING_UNITS * np.finfo(vectors.dtype).eps * np.abs(high)
     noise += _CANCELLED * min(1, np.median(most - least))
-    flat = high - low <= noise
-    low, high = np.where(flat, least, low), np.where(flat, most, high)
+    whole = (high - low <= noise) | (np.arange(len(low)) >= len(low) - n_scores)
+    low, high = np.where(whole, least, low), np.where(whole, most, high)
     width = high - low
     varies = width > noise
     scale = np.divide(1, width, out=np.zeros_like(width), where=varies)
@@ -112,6 +114,13 @@ def _dense(table: Table) -> np.ndarray:
     return table if isinstance(table, np.ndarray) else table.toarray()
 
 
+class ScoreColumns(NamedTuple):
+    """The last columns of the node vectors, which are scores of the whole graph."""
+
+    width: int = 0
+    support: float = 0  # the graphs that a typical class's score was learned from
+
+
 class Frame(NamedTuple):
     """A change of coordinates, and the training nodes halfway through it."""
 
@@ -134,18 +143,19 @@ def fit_frame(
     weights: np.ndarray,
     n_classes: int,
     n_components: int,
-    n_scores: int,
+    scores: ScoreColumns,
 ) -> Frame:
     """Scale the rows ``vectors[order]``, and find what whitens them within classes.
 
     `labels` and `weights` are in that order already. The weights sum to the number of
-    independent samples, which sets how far the covariance is shrunk. The last
-    `n_scores` columns are stretched, so that the shrinkage falls on the others.
+    independent samples, which sets how far the covariance is shrunk. Any
+    `scores` are stretched, so that the shrinkage falls on the others.
     """
     vectors = _training_layout(vectors)
-    ranges = _fit_ranges(vectors)
-    if n_scores:
-        ranges.scale[-n_scores:] *= _EMPHASIS * np.sqrt(len(ranges.scale) / n_scores)
+    ranges = _fit_ranges(vectors, scores.width)
+    if scores.width:
+        unit = np.sqrt(len(ranges.scale) / scores.width)
+        ranges.scale[-scores.width :] *= unit * min(scores.support**0.5, _MOST_EMPHASIS)
     offset, scaled = _scale(vectors, order, ranges)
     n_samples = weights.sum()
     mass = np.bincount(labels, weights, n_classes)
@@ -167,6 +177,10 @@ def fit_frame(
     else:
         covariance = _within_covariance(scaled, labels, weights, means)
         within = covariance.trace()
+    if scores.width:
+        columns = np.eye(scores.width, len(covariance), len(covariance) - scores.width)
+        columns = basis[-scores.width :] if is_wide(vectors) else columns
+        covariance += (_SCORE_NOISE * unit) ** 2 * (columns.T @ columns)
     variances, axes = linalg.eigh(covariance, driver="evd")
     variances, axes = np.maximum(variances[::-1], 0), axes[:, ::-1]
     # A wide table gets less of a ridge: training sees only its reduction, and could not

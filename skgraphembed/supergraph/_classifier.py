@@ -126,7 +126,7 @@ class SupergraphClassifier(
     classes_: np.ndarray
     n_candidates_: int | None
     _calibrator: Calibrator
-    _mean_weights: np.ndarray  # of the graphs of each class
+    _weight_units: np.ndarray  # the sample weight that counts as one graph, by class
 
     def __init__(
         self,
@@ -249,15 +249,16 @@ class SupergraphClassifier(
     def _weigh(
         self, y: np.ndarray, weights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Keep each class's mean weight at 1, as its model takes counts for evidence.
+        """Scale weights to sum to each class's effective number of graphs (Kish's).
 
         Returns the new graphs' weights, and each class's factor for its earlier graphs.
         """
-        counts, before = self._calibrator.class_count, self._mean_weights
-        mass = counts * before + np.bincount(y, weights, len(counts))
-        counts = counts + np.bincount(y, minlength=len(counts))
-        self._mean_weights = np.divide(mass, counts, out=before.copy(), where=mass > 0)
-        return weights / self._mean_weights[y], before / self._mean_weights
+        before = self._weight_units
+        earlier = self._calibrator.class_count * before
+        mass = earlier + np.bincount(y, weights, len(before))
+        squares = earlier * before + np.bincount(y, weights**2.0, len(before))
+        self._weight_units = np.divide(squares, mass, out=before.copy(), where=mass > 0)
+        return weights / self._weight_units[y], before / self._weight_units
 
     def _update(
         self, graphs: list[Graph], y: np.ndarray, weights: np.ndarray, *, reset: bool
@@ -268,7 +269,7 @@ class SupergraphClassifier(
         if reset:
             self.mixtures_: list[Any] = [None] * n_classes
             self._calibrator, self.n_candidates_ = Calibrator.raw(n_classes), None
-            self._mean_weights = np.ones(n_classes)
+            self._weight_units = np.ones(n_classes)
             self._set_encoder(choose_encoder(graphs, y, self.schema_, params, rng))
 
         order = rng.permutation(len(y))
@@ -291,7 +292,8 @@ class SupergraphClassifier(
         ]
         states = self._map_classes("Growing", _begin, tasks, self._encoder, params)
         for c, state in zip(members, states, strict=True):
-            models.setdefault(c, (state.statistics, state.prior))
+            if c not in models:
+                models[c] = weighted_m_step(state, weights[members[c]], 1), state.prior
 
         seen = summarize(graphs), y, weights
         self._calibrator = self._calibrator.faded(fading).add(*(x[~held] for x in seen))
@@ -310,7 +312,7 @@ class SupergraphClassifier(
             self.mixtures_[c] = part._store(mixture)
         self.supergraphs_ = [part and part.supergraphs_[0] for part in self.mixtures_]
         self.n_iter_ = max(part.n_iter_ for part in self.mixtures_ if part)
-        mass = self._calibrator.class_count * self._mean_weights
+        mass = self._calibrator.class_count * self._weight_units
         self.class_prior_ = mass / mass.sum()
         return self
 
@@ -420,10 +422,10 @@ class SupergraphClassifier(
         graphs = self._read(X)
         scores = self._log_likelihoods(graphs, self.n_candidates_)
         logits = self._calibrator.logits(scores, summarize(graphs))
-        mass = self._calibrator.class_count * self._mean_weights
+        mass = self._calibrator.class_count * self._weight_units
         factors = class_weights(self.class_weight, self.classes_, mass)
         with np.errstate(divide="ignore"):
-            logits += np.log(factors * self._mean_weights)
+            logits += np.log(factors * self._weight_units)
         return log_softmax(logits, axis=1)
 
     def predict_proba(self, X: Graphs) -> np.ndarray:

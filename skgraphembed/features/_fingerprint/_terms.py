@@ -3,12 +3,13 @@
 Saved models hold them, so a change to their layout is a change of format.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from .._utils import jit, make_offsets
+from ..._utils import jit, make_offsets
 
 # The bits of each field, from the top: the view; a depth or a number of hops; two parts
 # whose meaning the view decides; and the rung of `LADDER` that the count has reached.
@@ -75,7 +76,7 @@ def unary_code(
             rungs[slot] += reached
             n_coded += reached
         starts[group + 1] = n_coded
-    return coded[:n_coded].copy(), starts
+    return coded[:n_coded], starts
 
 
 @jit
@@ -120,8 +121,33 @@ class Entries(NamedTuple):
     """One view of some graphs; graph g owns ``offsets[g]:offsets[g + 1]``."""
 
     terms: np.ndarray
-    values: np.ndarray  # float32; those of equal terms add up
     offsets: np.ndarray
+    weights: np.ndarray | None = None  # float32; those of equal terms add up
+
+    @property
+    def values(self) -> np.ndarray:
+        """The weights; without any, equal values that give each graph unit length."""
+        if self.weights is not None:
+            return self.weights
+        sizes = self.offsets[1:] - self.offsets[:-1]
+        return (np.maximum(sizes, 1) ** -0.5).astype(np.float32).repeat(sizes)
+
+
+class Tally(NamedTuple):
+    """The views of some graphs, held in little memory until the columns are known."""
+
+    terms: np.ndarray  # distinct
+    counts: np.ndarray  # of each term
+    views: list[Entries]  # with places among `terms` for their terms
+
+    @classmethod
+    def of(cls, views: list[Entries]) -> Self:
+        """Count the terms of the views."""
+        found = np.concatenate([view.terms for view in views])
+        terms, counts = np.unique(found, return_counts=True)
+        local, small = Vocabulary.of(terms), np.min_scalar_type(len(terms))
+        views = [x._replace(terms=local.columns(x.terms).astype(small)) for x in views]
+        return cls(terms, counts.astype(np.float32), views)
 
 
 class Vocabulary(NamedTuple):
@@ -141,18 +167,43 @@ class Vocabulary(NamedTuple):
 
     def table(self, views: list[Entries]) -> sparse.csr_array:
         """A row for each graph, whose columns are neither sorted nor distinct."""
-        terms, values, offsets = zip(*views, strict=True)
-        starts = make_offsets(list(map(len, terms)))[:-1, None]
-        columns = self.columns(np.concatenate(terms))
-        rows = _join_rows(columns, np.concatenate(values), offsets + starts)
-        return sparse.csr_array(rows, (len(offsets[0]) - 1, len(self.terms)))
+        rows = _rows(views, self.columns(np.concatenate([x.terms for x in views])))
+        return sparse.csr_array(rows, (len(views[0].offsets) - 1, len(self.terms)))
 
-    def commonest_new(self, terms: np.ndarray, most: int | None) -> np.ndarray:
-        """The `most` commonest of the `terms` that have no column yet, sorted."""
-        terms, counts = np.unique(terms, return_counts=True)
-        new = np.flatnonzero(self.columns(terms) < 0)
-        if most is not None and len(new) > most:
+    def stacked_table(self, tallies: Sequence[Tally]) -> sparse.csr_array:
+        """The same for many chunks of graphs, without holding their rows twice."""
+        room = sum(len(view.terms) for tally in tallies for view in tally.views)
+        index = np.int32 if room < 2**31 else np.int64
+        data, indices = np.empty(room, np.float32), np.empty(room, index)
+        indptr = [np.zeros(1, index)]
+        for terms, _, views in tallies:
+            columns = self.columns(terms)[np.concatenate([x.terms for x in views])]
+            values, columns, offsets = _rows(views, columns)
+            indptr.append(indptr[-1][-1] + offsets[1:].astype(index))
+            filled = slice(indptr[-2][-1], indptr[-1][-1])
+            data[filled], indices[filled] = values, columns
+        arrays = data[: filled.stop], indices[: filled.stop], np.concatenate(indptr)
+        return sparse.csr_array(arrays, (len(arrays[2]) - 1, len(self.terms)))
+
+    def grown(self, tallies: Sequence[Tally], room: dict[int, int | None]) -> Self:
+        """Add the commonest new terms of each view, as many as it has `room` for."""
+        found = np.concatenate([tally.terms for tally in tallies])
+        new = Vocabulary.of(
+            np.unique(found, return_counts=True)[0]
+        )  # sorts, so is faster
+        counts = np.bincount(new.columns(found), np.hstack([x.counts for x in tallies]))
+        views = np.where(self.columns(new.terms) < 0, field(new.terms, "view"), -1)
+        kept = [self.terms]
+        for view, most in room.items():
+            terms, weights = new.terms[views == view], counts[views == view]
             # Ties go by the last field, so as not to favour a depth or a kind of node.
-            order = np.lexsort([field(terms[new], "second"), -counts[new]])
-            new = np.sort(new[order[:most]])
-        return terms[new]
+            order = np.lexsort([field(terms, "second"), -weights])
+            kept.append(np.sort(terms[order[:most]]))
+        return self.of(np.concatenate(kept))
+
+
+def _rows(views: list[Entries], columns: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The CSR arrays of some views, given the column of each of their entries."""
+    starts = make_offsets([len(view.terms) for view in views])[:-1, None]
+    values = np.concatenate([view.values for view in views])
+    return _join_rows(columns, values, np.array([x.offsets for x in views]) + starts)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._utils import jit
-from ..graph import Packed
+from ..._utils import jit
+from ...graph import Packed
 
 MAX_HOPS = 30
 # A graph's searches share so many looks at an edge, but each has a few at least. That

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils import (
+from ..._utils import (
     Estimator,
     RandomStateLike,
     atomic,
@@ -20,7 +20,7 @@ from .._utils import (
     check_option,
     map_chunks,
 )
-from ..graph import (
+from ...graph import (
     Dense,
     Graph,
     Graphs,
@@ -30,16 +30,18 @@ from ..graph import (
     pack,
     read_graphs,
 )
-from ._cycles import count_cycles
-from ._geometry import DistanceHistogram
-from ._neighborhood import NeighborhoodFeatures
-from ._terms import LADDER, Entries, Vocabulary, field
-from ._views import N_HOPS, VIEWS, Chunk, Survey, count, nodes_behind
+from .._cycles import count_cycles
+from .._geometry import DistanceHistogram
+from .._neighborhood import NeighborhoodFeatures
+from ._chunk import N_HOPS, Chunk, Survey
+from ._terms import LADDER, Entries, Tally, Vocabulary, field
+from ._views import VIEWS, count, nodes_behind
 
 SCALED_VIEWS = (
     "subtrees",
     "typed subtrees",
     "pairs",
+    "paths",
     "nodes",
     "neighborhoods",
     "pooled",
@@ -68,6 +70,7 @@ class GraphFingerprint(TransformerMixin, Estimator):
                         that have few values, the node's edges, and whether it lies
                         on a short cycle
     "pairs"             two node types, and the hops between them
+    "paths"             paths of up to three labelled edges, and triangles
     "nodes"             nodes, by the cell of their own vector in random partitions
     "neighborhoods"     the same, with the mean vector of their neighbours
     "pooled"            the cell of the graph's mean, summed, spread and largest vector
@@ -78,7 +81,7 @@ class GraphFingerprint(TransformerMixin, Estimator):
     Parameters
     ----------
     views : sequence of str, optional
-        By default the first six. The last two suit targets that grow with the graph.
+        By default the first seven. The last two suit targets that grow with the graph.
     correspondence : {"none", "index", "ids"}, default="none"
         Whether nodes of the same index, or of the same id, are the same node in every
         graph. If so, one more view, "named", has the weight of each edge between them.
@@ -114,8 +117,8 @@ class GraphFingerprint(TransformerMixin, Estimator):
     >>> graphs = [nx.path_graph(6), nx.path_graph(7), nx.star_graph(5)]
     >>> fingerprint = GraphFingerprint(["pairs"])
     >>> table = fingerprint.fit_transform(graphs)
-    >>> (table @ table.T).toarray()[0].round(1).tolist()
-    [1.0, 0.8, 0.0]
+    >>> print((table @ table.T).toarray()[0].round(1))
+    [1.  0.8 0. ]
     >>> name = "pairs: 1+ of (node, degree 1) 5 hops from (node, degree 1)"
     >>> [nodes.tolist() for nodes in fingerprint.nodes_of(graphs, name)]
     [[0, 5], [], []]
@@ -274,12 +277,12 @@ class GraphFingerprint(TransformerMixin, Estimator):
         sample = sample[: max(_count_within(sample, _SURVEYED_CELLS), _FEWEST_SURVEYED)]
         self.node_steps_: list[Any] = [NeighborhoodFeatures(N_HOPS, context=False)]
         if schema.n_dimensions and not schema.has_edges:
-            self.node_steps_.insert(0, DistanceHistogram(append=True))
-        for step in self.node_steps_:
-            step.schema_ = (
-                self._node_schema() if step is self.node_steps_[-1] else schema
-            )
-            step._fit(sample if step is self.node_steps_[0] else self._prepared(sample))
+            histograms = DistanceHistogram(append=True)
+            histograms.schema_ = schema
+            histograms._fit(sample)
+            self.node_steps_.insert(0, histograms)
+        self.node_steps_[-1].schema_ = self._node_schema()
+        self.node_steps_[-1]._fit(self._prepared(sample))
         chunk = self._chunk(sample)
         self._survey = chunk.survey = Survey.fit(chunk, rng)
         self._vocabulary = Vocabulary.of(np.zeros(0, np.uint64))
@@ -297,32 +300,28 @@ class GraphFingerprint(TransformerMixin, Estimator):
         if self.node_ids_ is not None:
             met = chain(self.node_ids_, *map(self._ids, graphs))
             self.node_ids_ = tuple(dict.fromkeys(met))
-        entries, words, nodes = map(
-            list, zip(*self._map(self._read, graphs, read_nodes), strict=True)
+        tallies, words, nodes = zip(
+            *self._map(self._read, graphs, read_nodes), strict=True
         )
-        self._add_columns(entries)
-        known = self._vocabulary.terms
-        used = set(np.union1d(field(known, "first"), field(known, "second")).tolist())
-        found = {key: word for new in words for key, word in new.items() if key in used}
-        self._words = self._words | found
-        # Each chunk's entries are let go as its rows are made, which halves the memory.
-        tables = [self._vocabulary.table(entries.pop(0)) for _ in words]
-        return sparse.vstack(tables, format="csr"), nodes
-
-    def _add_columns(self, chunks: list[list[Entries]]) -> None:
-        terms = [self._vocabulary.terms]
-        sizes = np.bincount(self.column_views_, minlength=len(self.views_))
-        for view, name in enumerate(self.views_):
-            room = self.max_columns - sizes[view] // _GROWTH
-            found = np.concatenate([entries[view].terms for entries in chunks])
-            terms.append(
-                self._vocabulary.commonest_new(found, None if name == "named" else room)
+        sizes = np.bincount(field(self._vocabulary.terms, "view"), minlength=len(VIEWS))
+        room = {
+            view: None if name == "named" else self.max_columns - sizes[view] // _GROWTH
+            for view, name in enumerate(VIEWS)
+        }
+        self._vocabulary = self._vocabulary.grown(tallies, room)
+        if not len(known := self._vocabulary.terms):
+            raise ValueError(
+                f"The views {self.views_} find nothing in the graphs of X."
             )
-        self._vocabulary = Vocabulary.of(np.concatenate(terms))
+        found = {key: word for new in words for key, word in new.items()}
+        parts = np.r_[field(known, "first"), field(known, "second")]
+        used = np.isin(list(found), parts)
+        self._words = self._words | dict(compress(found.items(), used))
+        return self._vocabulary.stacked_table(tallies), list(nodes)
 
     def _read(self, chunk: Chunk, read_nodes: NodeReader | None) -> tuple[Any, ...]:
         nodes = read_nodes and read_nodes(chunk.vectors, chunk.packed.offsets)
-        return self._entries(chunk), chunk.words(self._words), nodes
+        return Tally.of(self._entries(chunk)), chunk.words(self._words), nodes
 
     def _describe(
         self, graphs: list[Graph], read: Callable[..., Any], *shared: Any
@@ -402,6 +401,7 @@ class GraphFingerprint(TransformerMixin, Estimator):
 
     def _output(self, table: sparse.csr_array) -> sparse.csr_matrix | np.ndarray:
         table.sum_duplicates()
+        table.eliminate_zeros()
         return sparse.csr_matrix(table) if self.sparse_output else table.toarray()
 
     def _name(self, view: int, reach: int, first: int, second: int, rung: int) -> str:

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._utils import jit, make_offsets
+from ..._utils import jit, make_offsets
 
 _ROUNDING = 1e-12  # Values this close, beside their column's size, are one value.
 _CUT_PLACE = 2**-0.5  # How far across its gap a cut lies: where no tidy value does.
