@@ -34,6 +34,7 @@ _SETTINGS = {
     "Codebook": {"n_words": 6},
     "ContourFragments": {"n_points": 16},
     "ContourGraph": {"n_points": 12},
+    "GraphFingerprint": {"max_columns": 200},
     "SupergraphMixture": {"n_components": 2},
     "TreeUnionMixture": {"n_components": 2},
 }
@@ -99,7 +100,8 @@ def samples(name, seed=0):
     rng = np.random.default_rng(seed)
     y = np.arange(N_SAMPLES) % 2
     build = _image if name in ON_IMAGES else _tree if "Tree" in name else _ring
-    return [build(int(kind), rng) for kind in y], np.array(["no", "yes"])[y]
+    targets = [0.5, 2.0] if name == "GraphRegressor" else ["no", "yes"]
+    return [build(int(kind), rng) for kind in y], np.array(targets)[y]
 
 
 @cache

@@ -94,7 +94,7 @@ def fit_in_batches(name):
     model = make(name)
     for seed in 0, 2:
         X, y = samples(name, seed)
-        classes = {} if name == "Codebook" else {"classes": ["no", "yes"]}
+        classes = {"classes": ["no", "yes"]} if name in CLASSIFIERS else {}
         model.partial_fit(as_graphs(X), y, **classes)
     return model, usual(name)[2]
 
@@ -105,7 +105,7 @@ MODELS = {
     **{name: partial(fit, name, partial(usual, name)) for name in ESTIMATORS},
     **{
         f"{name}-partial_fit": partial(fit_in_batches, name)
-        for name in [*CLASSIFIERS, "Codebook"]
+        for name in [*CLASSIFIERS, "Codebook", "GraphRegressor"]
     },
     **{
         f"{name}-{data.__name__}": partial(fit, name, data, n_components=2)

@@ -16,7 +16,13 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, cross_val_predict
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    TunedThresholdClassifierCV,
+    cross_val_predict,
+)
+from sklearn.multioutput import MultiOutputClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
@@ -180,7 +186,7 @@ def test_a_grid_search_in_two_processes_pickles(name):
     steps, scoring = [make(name)], None
     if name not in CLASSIFIERS and name in TRANSFORMERS:
         steps.append(SubmersionEmbedder(max_iter=2, random_state=0))
-    elif name not in CLASSIFIERS:
+    elif name not in [*CLASSIFIERS, "GraphRegressor"]:
         scoring = mean_score
     search = GridSearchCV(
         make_pipeline(*steps),
@@ -220,6 +226,23 @@ def test_classifiers_work_inside_meta_estimators(name):
         assert model.fit(X, y).score(X, y) > 0.9
     bagging = BaggingClassifier(make(name), n_estimators=2, random_state=0)
     assert bagging.fit(column(X), y).score(column(X), y) > 0.9
+
+
+@pytest.mark.parametrize("name", CLASSIFIERS)
+def test_classifiers_learn_several_outputs_in_a_wrapper(name):
+    (X, y), (new, truth) = samples(name), samples(name, seed=1)
+    model = MultiOutputClassifier(make(name)).fit(X, np.c_[y == "no", y == "yes"])
+    assert_array_equal(model.predict(new), np.c_[truth == "no", truth == "yes"])
+    assert [p.shape for p in model.predict_proba(new)] == [(N_SAMPLES, 2)] * 2
+
+
+@pytest.mark.parametrize("name", CLASSIFIERS)
+def test_a_tuned_threshold_finds_a_class_that_is_never_the_likelier(name):
+    X = [graph for seed in range(10) for graph in samples(name, seed)[0]]
+    y = np.arange(len(X)) % 6 == 1  # a third of the ovals, and none of the circles
+    model = TunedThresholdClassifierCV(make(name), cv=3).fit(X, y)
+    assert model.best_threshold_ < 0.5
+    assert balanced_accuracy_score(y, model.predict(X)) > 0.7
 
 
 def test_a_cached_pipeline_gives_data_frames(tmp_path):

@@ -28,7 +28,9 @@ CLASSIFIERS = ["SubmersionEmbedder", "SubmersionNeighbors", "SupergraphClassifie
 ON_ANY_GRAPH = sorted(set(ON_GRAPHS) - {"TreeUnionMixture", "ContourFragments"})
 ON_ADJACENCY = [
     *CLASSIFIERS,
+    "GraphFingerprint",
     "GraphOutlierDetector",
+    "GraphRegressor",
     "HeatKernelEmbedding",
     "NeighborhoodFeatures",
     "SubtreeHistogram",
@@ -240,6 +242,7 @@ def test_awkward_classes(name):
 @pytest.mark.parametrize(
     "name",
     [
+        "GraphRegressor",
         "NeighborhoodFeatures",
         "SubmersionEmbedder",
         "Supergraph",

@@ -8,12 +8,13 @@ from importlib import import_module
 import joblib
 import numpy as np
 import pytest
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.pipeline import make_pipeline
 
+from skgraphembed import SubmersionEmbedder
 from skgraphembed._utils import FORMAT_VERSION, _format1
 from skgraphembed.features import DistanceHistogram
-from tests.contract.registry import assert_same, make, outputs
+from tests.contract.registry import assert_same, make, outputs, samples
 from tests.contract.stored import MODELS, NEW_MOLECULES, SAVED, fixed_nodes, molecules
 from tests.contract.test_safety import run_python
 from tests.test_package import OBJECTS
@@ -63,11 +64,28 @@ def outline(value):
     return np.ndim(value) if isinstance(value, np.ndarray) else None
 
 
+# Its embedders have these too, but with other node vectors and without a fingerprint.
+FILLED_OTHERWISE_IN_FORMAT_1 = (
+    "features_",
+    "fingerprint_",
+    "_ridge",
+    "_calibrator",
+    "_memory",
+)
+
+
 @stored()
 def test_a_stored_model_has_all_that_a_fresh_one_has(path):
     if path.stem.endswith("rdkit"):
         pytest.importorskip("rdkit")
-    assert outline(joblib.load(path)[0]) == outline(MODELS[path.stem]()[0])
+    old, new = joblib.load(path)[0], MODELS[path.stem]()[0]
+    if path.parent.name == "format-1":
+        for model in old, new:
+            embedder = getattr(model, "embedder_", model)
+            if isinstance(embedder, SubmersionEmbedder):
+                for name in FILLED_OTHERWISE_IN_FORMAT_1:
+                    delattr(embedder, name)
+    assert outline(old) == outline(new)
 
 
 @stored("*-partial_fit")
@@ -75,10 +93,12 @@ def test_a_stored_model_goes_on_learning(path):
     model, X, before = joblib.load(path)
     fresh = MODELS[path.stem]()[0]
     for each in model, fresh:
-        each.partial_fit(list(X) * 20, ["yes", "no"] * 20)
+        each.partial_fit(
+            list(X) * 20, np.tile(samples(type(model).__name__)[1][1::-1], 20)
+        )
     with pytest.raises(AssertionError):
         assert_same(outputs(model, X), before, 1e-4)
-    if hasattr(model, "predict"):
+    if is_classifier(model):
         assert model.predict(X).tolist() == fresh.predict(X).tolist()
 
 
@@ -108,7 +128,8 @@ def test_a_model_is_saved_again_under_public_names_alone(path):
 
 def test_a_fitted_step_that_is_passed_as_a_parameter_is_no_exception():
     X, y, new = fixed_nodes()
-    step = make("SubmersionEmbedder").fit(X, y).features_
+    path = SAVED / "format-1" / "SubmersionEmbedder-fixed_nodes.joblib"
+    step = joblib.load(path)[0].features_
     model = make("SubmersionEmbedder", features=step).fit(X, y)
     assert classes_named(model) <= PUBLIC_PATHS
     assert_same(outputs(copy.deepcopy(model), new), outputs(model, new))

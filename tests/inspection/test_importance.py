@@ -1,19 +1,24 @@
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logit
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from skgraphembed import Graph, SubmersionEmbedder
+from skgraphembed import Graph, GraphRegressor, SubmersionEmbedder
 from skgraphembed.features import (
     DistanceHistogram,
+    GraphFingerprint,
     NeighborhoodFeatures,
     SubtreeHistogram,
 )
+from skgraphembed.graph import object_array
 from skgraphembed.inspection import _importance, node_importance
 from skgraphembed.preprocessing import ContourGraph
 
@@ -91,6 +96,51 @@ def test_decision_values_serve_when_there_are_no_probabilities():
     assert_allclose(motif, -plain)
 
 
+@pytest.mark.parametrize("columns", [0, [0, 1]], ids=["one target", "two"])
+def test_a_regressor_is_explained_by_the_fall_in_its_prediction(columns):
+    graphs = planted(20, 0)[0]
+    y = np.array([(len(graph), graph.size()) for graph in graphs])[:, columns]
+    model, graph = GraphRegressor().fit(graphs, y), graphs[1]
+    values = model.predict([graph, *(without(graph, v) for v in graph)])
+    assert_allclose(node_importance(model, [graph])[0], values[0] - values[1:])
+    with pytest.raises(ValueError, match="is a regressor"):
+        node_importance(model, [graph], target=1)
+
+
+@pytest.mark.parametrize("key", ["graph", ["graph"], 1, [1]], ids=str)
+def test_other_columns_of_a_table_are_held_as_they_are(key):
+    graphs, y, _ = planted(20, 0)
+
+    def table(doses, graphs):
+        frame = pd.DataFrame({"dose": doses, "graph": object_array(graphs)})
+        frame.index = frame.index[::-1]
+        return frame if "graph" in str(key) else frame.to_numpy()
+
+    # The embedder makes the dose and the graph interact.
+    union = (
+        (SubtreeHistogram(1), key),
+        (GraphFingerprint(["paths"]), key),
+        ("passthrough", [0]),
+    )
+    model = make_pipeline(make_column_transformer(*union), SubmersionEmbedder())
+    X, graph = table(np.arange(20.0), graphs), graphs[3]
+    model.fit(X, y)
+    proba = model.predict_proba(
+        table(3.0, [graph, *(without(graph, v) for v in graph)])
+    )
+    odds = logit(proba[:, 0])
+    assert_allclose(node_importance(model, X[2:4])[1], odds[0] - odds[1:], atol=1e-6)
+
+
+def test_a_table_must_have_one_column_of_graphs():
+    graphs, y, _ = planted(10, 0)
+    frame = pd.DataFrame({"a": object_array(graphs), "b": object_array(graphs)})
+    columns = make_column_transformer(*[(SubtreeHistogram(1), key) for key in "ab"])
+    model = make_pipeline(columns, LogisticRegression()).fit(frame, y)
+    with pytest.raises(ValueError, match=r"one column.*gives them 2"):
+        node_importance(model, frame)
+
+
 def test_images_are_explained_by_the_nodes_of_their_graphs():
     images = np.zeros((6, 20, 20))
     for index, image in enumerate(images):
@@ -98,6 +148,10 @@ def test_images_are_explained_by_the_nodes_of_their_graphs():
     steps = ContourGraph(12), DistanceHistogram(), SubmersionEmbedder(max_iter=1)
     model = make_pipeline(*steps).fit(images, [0, 1] * 3)
     assert [len(values) for values in node_importance(model, images[:2])] == [12, 12]
+    frame = pd.DataFrame({"image": list(images), "age": range(6)})
+    columns = make_column_transformer((model, "image"), ("passthrough", ["age"]))
+    model = make_pipeline(columns, LogisticRegression()).fit(frame, [0, 1] * 3)
+    assert [len(values) for values in node_importance(model, frame[:2])] == [12, 12]
 
 
 def test_tiny_graphs_get_finite_values(model):

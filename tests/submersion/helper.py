@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skgraphembed import Graph
+from skgraphembed import Graph, as_graphs
 
 
 def clouds(n=240, width=6, n_classes=3, apart=1.5, seed=0):
@@ -16,6 +16,17 @@ def bags(n=60, size=7, seed=0, apart=1.5):
     """Graphs without edges, whose nodes are the rows of `clouds`."""
     X, y = clouds(n * size, 4, apart=apart, seed=seed)
     return [Graph(features=X[i::n]) for i in range(n)], y[:n]
+
+
+def labelled_graphs(n, seed=0):
+    """Random graphs of three classes, each of which has one node label of its own."""
+    rng, y, graphs = np.random.default_rng(seed), np.arange(n) % 3, []
+    for label, size in zip(y, rng.integers(10, 16, n), strict=True):
+        upper = np.triu(rng.random((size, size)) < 0.2, 1)
+        graphs.append(
+            Graph(upper | upper.T, labels=rng.choice([0, 1, 2 + label], size))
+        )
+    return as_graphs(graphs), y
 
 
 def _cells(positions, origins, tables):

@@ -3,13 +3,18 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from skgraphembed import Graph, SubmersionEmbedder
-from skgraphembed._utils import fair_quota
-from skgraphembed.features import Codebook, DistanceHistogram, NeighborhoodFeatures
+from skgraphembed._utils import fair_quota, rank_in_group
+from skgraphembed.datasets import make_graph_classes
+from skgraphembed.features import (
+    Codebook,
+    DistanceHistogram,
+    GraphFingerprint,
+    NeighborhoodFeatures,
+)
 from skgraphembed.graph import read_graphs
 from skgraphembed.preprocessing import ProximityGraph
 from skgraphembed.submersion._inputs import training_vectors
@@ -17,7 +22,7 @@ from skgraphembed.submersion._subsampling import (
     node_correlation,
     spread_nodes,
 )
-from tests.submersion.helper import bags, clouds
+from tests.submersion.helper import bags, clouds, labelled_graphs
 
 RINGS_AND_STARS = [f(n) for n in range(5, 11) for f in (nx.cycle_graph, nx.star_graph)]
 
@@ -73,44 +78,41 @@ def test_a_tables_row_is_a_graph_of_one_node():
     assert not hasattr(table.fit(X[:, None], y), "n_features_in_")
 
 
-def connectomes(n, seed):
-    """Correlations of 12 signals; the class says which two are linked."""
-    rng, y = np.random.default_rng(seed), np.arange(n) % 2
-    signals = rng.standard_normal((n, 12, 60))
-    signals[np.arange(n), 2 * y] += signals[np.arange(n), 2 * y + 1]
-    return np.stack(list(map(np.corrcoef, signals))), y
+def test_auto_tells_bags_apart_by_their_size():
+    rng, y = np.random.default_rng(0), np.arange(80) % 2
+    X = [Graph(features=rng.normal(size=(5 + 20 * c, 3))) for c in y]
+    assert SubmersionEmbedder().fit(X[:40], y[:40]).score(X[40:], y[40:]) == 1
 
 
-def shuffled(matrices, *, named):
-    rng = np.random.default_rng(0)
-    orders = [rng.permutation(len(matrix)) for matrix in matrices]
-    return [
-        Graph(matrix[np.ix_(order, order)], node_ids=order + 100 if named else None)
-        for matrix, order in zip(matrices, orders, strict=True)
-    ]
+def test_auto_uses_each_of_thousands_of_labels():
+    rng, y = np.random.default_rng(0), np.arange(400) % 2
+    X = [Graph(labels=2 * rng.integers(1000, size=15) + c) for c in y]
+    with pytest.warns(UserWarning, match="not seen"):
+        assert SubmersionEmbedder().fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.97
 
 
-def test_auto_tells_which_fixed_nodes_are_linked():
-    model = SubmersionEmbedder().fit(*connectomes(40, 0))
-    assert model.score(*connectomes(40, 1)) > 0.9
-    again = SubmersionEmbedder(features=model.features_).fit(*connectomes(40, 2))
-    assert again.score(*connectomes(40, 1)) > 0.9
-    with pytest.raises(ValueError, match=r"has 5 nodes.*same 12"):
-        model.predict([np.eye(5)])
+def test_a_fingerprint_gives_the_scores_that_end_each_node_vector():
+    X, y = labelled_graphs(60)
+    model = SubmersionEmbedder(features=GraphFingerprint(["paths", "pairs"])).fit(X, y)
+    assert list(model.view_weights_) == ["pairs", "paths"]
+    assert model.view_weights_["paths"] > model.view_weights_["pairs"]
+    n_columns = model.features_.transform(X[:1])[0].features.shape[1]
+    assert model.submersions_.shape[2] == n_columns + 3
+    assert model.score(*labelled_graphs(60, seed=1)) > 0.95
 
 
-def test_fixed_nodes_are_found_by_their_ids():
-    (X, y), (new, _) = connectomes(40, 0), connectomes(40, 1)
-    model = SubmersionEmbedder().fit(shuffled(X, named=True), y)
-    assert model.score(shuffled(new[::-1], named=True), y[::-1]) > 0.9
-
-
-def test_node_order_is_ignored_unless_it_alone_tells_the_class():
-    X, y = connectomes(40, 0)
-    ordered = [f(9) for _ in range(20) for f in (nx.cycle_graph, nx.wheel_graph)]
-    for graphs in (shuffled(X, named=False), ordered):
-        features = SubmersionEmbedder(max_iter=0).fit(graphs, y).features_
-        assert type(features) is NeighborhoodFeatures
+@pytest.mark.parametrize("n_each", [1, 2, 3])
+def test_a_few_graphs_of_many_classes_do_as_well_as_their_scores(n_each):
+    X, y = make_graph_classes(
+        160, n_classes=20, n_nodes=12, jitter=0.05, keep_positions=True, random_state=0
+    )
+    known = rank_in_group(y) < n_each
+    model = SubmersionEmbedder().fit(X[known], y[known])
+    scores = model._ridge.predict(model.fingerprint_.transform(X[~known]))
+    assert (
+        model.score(X[~known], y[~known])
+        > np.mean(scores.argmax(1) == y[~known]) - 0.05
+    )
 
 
 def test_a_sample_of_the_nodes_does_not_depend_on_their_order():
@@ -170,6 +172,8 @@ def test_graphs_that_cannot_be_described_are_refused(features, X, message):
         ("a", np.nan),
         ("penalty", "l3"),
         ("vote", None),
+        ("calibrate", "yes"),
+        ("correspondence", "order"),
         ("solver", "newton"),
         ("features", "all"),
         ("init", "random"),
@@ -201,20 +205,3 @@ def test_graphs_whose_nodes_are_alike_give_fewer_of_them():
         )
         counts.append(training_vectors(graphs, "passthrough", schema, "auto")[1].max())
     assert counts == [pytest.approx(4 / 0.5**2, abs=3), 40]
-
-
-def test_fixed_node_scores_are_those_of_a_ridge_regression():
-    (X, y), (new, _) = connectomes(40, 0), connectomes(5, 1)
-    step = SubmersionEmbedder(max_iter=0).fit(X, y).features_
-    table = X.reshape(40, -1)
-    ridge = Ridge(alpha=table.var(axis=0).sum()).fit(table, np.eye(2)[y])
-    scores = [graph.features[0, -2:] for graph in step.transform(new)]
-    assert_allclose(scores, ridge.predict(new.reshape(5, -1)) - 0.5, atol=1e-4)
-
-
-def test_weighted_graphs_keep_plain_features_if_those_do_as_well():
-    X, y = connectomes(40, 0)
-    X[y == 1] *= 3
-    y[:4] = 1 - y[:4]
-    features = SubmersionEmbedder(max_iter=0).fit(X, y).features_
-    assert type(features) is NeighborhoodFeatures

@@ -18,8 +18,9 @@ def model():
     return SubmersionEmbedder(5, max_iter=5).fit(*bags())
 
 
-def test_node_embeddings_are_the_mixture_of_the_centred_maps(model):
-    X, _ = bags()
+def test_node_embeddings_are_the_mixture_of_the_centred_maps():
+    X, y = bags()
+    model = SubmersionEmbedder(5, max_iter=5, features="passthrough").fit(X, y)
     centered = X[0].features - np.mean([graph.features for graph in X], axis=(0, 1))
     posterior = model.predict_proba_nodes(X[:1])[0]
     expected = np.einsum("nc,ckf,nf->nk", posterior, model.submersions_, centered)
@@ -29,7 +30,8 @@ def test_node_embeddings_are_the_mixture_of_the_centred_maps(model):
 
 def test_posteriors_and_scores_are_those_of_the_papers_densities():
     X, y = clouds(apart=2)
-    model = SubmersionEmbedder(2, bandwidth=0.7, temperature=1, max_iter=2).fit(X, y)
+    model = SubmersionEmbedder(2, bandwidth=0.7, temperature=1, max_iter=2)
+    model.set_params(calibrate=False).fit(X, y)
     logs = np.transpose(
         [
             np.log(norm.pdf((X[:, None] - X[y == c]) @ F.T, scale=0.7).mean(1)).sum(1)

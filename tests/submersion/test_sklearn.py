@@ -4,8 +4,17 @@ from sklearn.utils import estimator_checks
 from skgraphembed.submersion import SubmersionEmbedder, SubmersionNeighbors
 
 
+def expected_failures(estimator):
+    """Weights are relative: a repeated row is more evidence, and lands in two folds."""
+    checks = [
+        f"check_sample_weight_equivalence_on_{x}_data" for x in ("dense", "sparse")
+    ]
+    return dict.fromkeys(checks, expected_failures.__doc__)
+
+
 @estimator_checks.parametrize_with_checks(
-    [SubmersionEmbedder(), SubmersionNeighbors(SubmersionEmbedder(max_iter=5))]
+    [SubmersionEmbedder(), SubmersionNeighbors(SubmersionEmbedder(max_iter=5))],
+    expected_failed_checks=expected_failures,
 )
 def test_full_estimator_checks(estimator, check):
     check(estimator)

@@ -14,7 +14,8 @@ def test_overconfident_and_biased_scores_get_their_true_probabilities():
     logits = rng.normal(0, 1.5, (4000, 3))
     y = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
     scores, summaries = 5 * logits + [3, 0, -3], np.ones((4000, 2))
-    calibrator = Calibrator.raw(3).add(summaries, y).learn(scores, summaries, y)
+    seen = summaries, y, np.ones(4000)
+    calibrator = Calibrator.raw(3).add(*seen).learn(scores, *seen)
     found = softmax(calibrator.logits(scores, summaries), axis=1)
     assert np.abs(found - softmax(logits, axis=1)).mean() < 0.015
 
@@ -27,9 +28,9 @@ def test_a_summary_is_the_log_size_and_the_log_links_for_each_node():
 def test_one_class_alone_revises_the_weights_and_fades_the_biases():
     rng, y = np.random.default_rng(0), np.arange(400) % 2
     summaries, noise = np.ones((400, 2)), rng.normal(size=(2, 400, 2))
-    calibrator = Calibrator.raw(2).add(summaries, y)
-    young = calibrator.learn(noise[0, :20] + [1, 0], summaries[:20], y[:20])
-    grown = young.learn(noise[1] + [0, 2], summaries, np.ones(400, dtype=int))
+    calibrator = Calibrator.raw(2).add(summaries, y, ones := np.ones(400))
+    young = calibrator.learn(noise[0, :20] + [1, 0], summaries[:20], y[:20], ones[:20])
+    grown = young.learn(noise[1] + [0, 2], summaries, ones.astype(int), ones)
     before, after = (
         softmax(each.logits(np.array([[0, 2]]), summaries[:1]))[0, 1]
         for each in (young, grown)
