@@ -10,8 +10,10 @@ class RidgeAlone(ClassifierMixin, BaseEstimator):
     """Takes the class with the highest score, which ignores the priors."""
 
     def fit(self, X, y):
-        self.embedder_ = SubmersionEmbedder(max_iter=0, calibrate=False).fit(X, y)
-        self.classes_ = self.embedder_.classes_
+        return self.take(SubmersionEmbedder(max_iter=0, calibrate=False).fit(X, y))
+
+    def take(self, embedder):
+        self.embedder_, self.classes_ = embedder, embedder.classes_
         return self
 
     def decision_function(self, X):

@@ -16,6 +16,7 @@ from lightgbm import LGBMClassifier, LGBMRegressor
 from rdkit import Chem, rdBase
 from rdkit.Chem import Descriptors, rdFingerprintGenerator
 from sklearn.base import clone, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 from threadpoolctl import threadpool_limits
@@ -76,6 +77,7 @@ def methods(classify):
     boosting |= {"n_jobs": 1, "verbose": -1, "random_state": 0}
     if classify:
         ours = {"ours": skgraphembed.SubmersionEmbedder(), "ridge alone": RidgeAlone()}
+        ours["ours, wrapped"] = CalibratedClassifierCV(ours["ours"])
         forest = RandomForestClassifier(200, criterion="entropy", random_state=0)
     else:
         ours = {"ours": skgraphembed.GraphRegressor()}
@@ -110,9 +112,9 @@ def compare(name, only):
             X = describe(molecules)
             figures = np.array([score(model, X, y, train) for y in targets.T])
             seconds = time.process_time() - start
-            rows.append([method, figures[:, 0].mean(), figures[:, 1].max(), seconds])
+            rows.append([method, *figures.mean(axis=0), figures[:, 1].max(), seconds])
     metric = "AUC" if name in CLASSIFIED else "RMSE"
-    header = ["method", metric, "worst log loss over the prior's", "seconds"]
+    header = ["method", metric, "log loss over the prior's", "worst task's", "seconds"]
     print_table(name, header, rows)
     return {method: figure for method, figure, *_ in rows}
 

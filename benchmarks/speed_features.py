@@ -151,6 +151,7 @@ def _structure(n_graphs, n_nodes):
         _step(features.NeighborhoodFeatures(), graphs),
         *subtrees,
     )
+    yield "GraphFingerprint", _step(features.GraphFingerprint(), graphs), *subtrees
     yield (
         "HeatKernelEmbedding",
         _step(features.HeatKernelEmbedding(), graphs),
@@ -162,6 +163,14 @@ def _structure(n_graphs, n_nodes):
     fit_peer = name, partial(_subtree_svc().fit, theirs, y)
     model = ours.SubmersionEmbedder(random_state=0)
     yield "SubmersionEmbedder.fit", partial(model.fit, graphs, y), *fit_peer
+    regressor = ours.GraphRegressor()
+    yield "GraphRegressor.fit", partial(regressor.fit, graphs, y), *fit_peer
+    yield (
+        "GraphRegressor.predict",
+        partial(regressor.predict, graphs),
+        name,
+        partial(peer.predict, theirs),
+    )
     forms = {"Graph": graphs, "networkx": [graph.to_networkx() for graph in graphs]}
     for form, X in forms.items():
         for size, part in ("one", slice(1)), ("all", slice(None)):

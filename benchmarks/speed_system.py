@@ -38,6 +38,7 @@ for graphs in X, [Graph(graph.adjacency) for graph in X]:
         model.fit(graphs, y).predict(graphs)
     for method in "auto", "graduated", "relaxation", "seriation", "svd", "nearest":
         matching.match(*graphs[:2], method=method)
+GraphRegressor().fit(list(X) * 70, list(y) * 70)
 contours = preprocessing.ContourGraph().fit_transform(images)
 bags = features.ContourFragments().fit_transform(contours)
 features.Codebook(4).fit_transform(bags)
@@ -61,6 +62,8 @@ def _growth_cases(scale):
     graphs, _ = labelled_graphs(len(y), 30)
     images = blobs(len(y), 40)
     yield ours.SubmersionEmbedder(random_state=0), graphs, y
+    yield ours.GraphRegressor(), graphs, y
+    yield features.GraphFingerprint(), graphs, y
     yield ours.SupergraphClassifier(random_state=0), points, y
     yield preprocessing.GraphConverter(), [g.to_networkx() for g in graphs], y
     yield preprocessing.ProximityGraph(), points, y

@@ -81,7 +81,10 @@ def iteration(quick):
     maps = rng.standard_normal((300, 200), dtype=np.float32)
 
     def seconds_each(X, n_iter, repeat):
-        models = (SubmersionEmbedder(20, max_iter=k, tol=0) for k in (2, 2 + n_iter))
+        models = (
+            SubmersionEmbedder(20, max_iter=k, tol=0, calibrate=False)
+            for k in (2, 2 + n_iter)
+        )
         short, long = (timed(model.fit, X, y, repeat=repeat)[1] for model in models)
         return (long - short) / n_iter
 

@@ -1,6 +1,7 @@
 """Graph classification on eight TU sets, beside GraKeL.
 
     python -m benchmarks.tu [--quick] [--cache FOLDER] [SET ...]   accuracy
+    python -m benchmarks.tu --parts [--quick] [SET ...]            the embedder's parts
     python -m benchmarks.tu --timing [--quick]                     speed
 
 Both sides get the same ten folds, and choose their settings in each by the same
@@ -23,6 +24,7 @@ from skgraphembed import SubmersionEmbedder
 from skgraphembed.features import Codebook, NeighborhoodFeatures, SubtreeHistogram
 
 from ._common import print_table
+from ._tu_parts import print_parts
 from ._tu_peer import OUTER, fold_scores, load, peer_scores
 from ._tu_timing import print_timings
 
@@ -138,13 +140,16 @@ def main():
     parser.add_argument("sets", nargs="*", help="by default all eight")
     parser.add_argument("--quick", action="store_true", help="MUTAG only")
     parser.add_argument("--timing", action="store_true", help="speed, not accuracy")
+    parser.add_argument("--parts", action="store_true", help="the ridge alone, and `a`")
     parser.add_argument("--cache", type=Path, help="where to keep GraKeL's accuracies")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", ".*not seen in fit")  # rare atoms
+    names = options.sets or (SETS[:1] if options.quick else SETS)
     if options.timing:
         print_timings(options.quick)
+    elif options.parts:
+        print_parts(names)
     else:
-        names = options.sets or (SETS[:1] if options.quick else SETS)
         print_accuracy(names, options.cache)
 
 

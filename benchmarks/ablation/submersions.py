@@ -6,30 +6,40 @@ import numpy as np
 from sklearn import datasets
 from sklearn.model_selection import train_test_split
 
-from benchmarks.ablation.supergraphs import load, trials
+from benchmarks.ablation.supergraphs import load, real, trials
 from benchmarks.tables import spirals
 from skgraphembed import SubmersionEmbedder
-from skgraphembed.features import SubtreeHistogram
+from skgraphembed._utils import rank_in_group
+from skgraphembed.features import NeighborhoodFeatures, SubtreeHistogram
+from skgraphembed.ridge import _evidence
 from skgraphembed.submersion import (
     _embedder,
     _fit,
     _inputs,
     _objective,
     _subsampling,
+    _validation,
     _whitening,
 )
 
 
-def accuracy(data, seed):
+def accuracy(data, seed, **params):
     X, y = data()
     X, new, y, truth = train_test_split(
         X, y, test_size=0.4, stratify=y, random_state=seed
     )
-    return SubmersionEmbedder().fit(X, y).score(new, truth)
+    return SubmersionEmbedder(calibrate=False, **params).fit(X, y).score(new, truth)
 
 
 def splits(count, data, *arguments, **options):
     return trials(count, accuracy, cache(partial(data, *arguments, **options)))
+
+
+def few_shot(name, n_each, seed):
+    X, y = real(name, 8, 8, seed)
+    known = rank_in_group(y) < n_each
+    model = SubmersionEmbedder(calibrate=False).fit(X[known], y[known])
+    return model.score(X[~known], y[~known])
 
 
 def subtrees(name):
@@ -70,9 +80,17 @@ NARROW = {
     ),
     "wine": splits(20, datasets.load_wine, return_X_y=True),
 }
-GRAPHS = {
-    name: splits(count, load, name)
-    for name, count in {"MUTAG": 20, "ENZYMES": 20, "PROTEINS": 20, "NCI1": 6}.items()
+SPLITS = {"MUTAG": 20, "ENZYMES": 10, "PROTEINS": 10, "NCI1": 4}
+GRAPHS = {name: splits(count, load, name) for name, count in SPLITS.items()}
+UNSCORED = {
+    f"{name}, unscored": trials(
+        count, partial(accuracy, features=NeighborhoodFeatures()), partial(load, name)
+    )
+    for name, count in SPLITS.items()
+}
+FEW = {
+    f"{name}, 2 a class": trials(20, few_shot, name, 2)
+    for name in ("MSRC_9", "COIL-RAG")
 }
 TABLES = {
     "digits": splits(10, datasets.load_digits, return_X_y=True),
@@ -83,7 +101,7 @@ TABLES = {
     ),
     "NCI1's subtrees": splits(6, subtrees, "NCI1"),
 }
-DATA = NARROW | GRAPHS | TABLES
+DATA = NARROW | GRAPHS | UNSCORED | FEW | TABLES
 
 
 def n_graphs(nodes):
@@ -94,18 +112,21 @@ SWITCHES = {
     "the search over max_iter": (
         NARROW,
         _embedder,
-        "validate",
-        lambda _, __, settings, **___: settings,
+        "choose_length",
+        lambda _, __, settings, **___: (settings, None),
     ),
-    "the cooler run in that search": (NARROW, _fit, "_WARM", np.inf),
-    "the short run in that search": (NARROW, _fit, "_SHORT_RUN", _fit._MAX_ITER),
-    "sampling nodes that are alike": (GRAPHS, _inputs, "_NODES_WORTH", 1e6),
+    "the cooler run in that search": (NARROW, _validation, "_WARM", np.inf),
+    "the short run in that search": (NARROW, _validation, "_SHORT_RUN", _fit._MAX_ITER),
+    "sampling nodes that are alike": (UNSCORED, _inputs, "_NODES_WORTH", 1e6),
     "the effective sample size": (
-        GRAPHS,
+        UNSCORED,
         _subsampling.Nodes,
         "effective_count",
         n_graphs,
     ),
+    "weighing the views": (GRAPHS | FEW, _evidence, "_N_UPDATES", 0),
+    "stretching the scores": (GRAPHS | FEW, _whitening, "_MOST_EMPHASIS", 1),
+    "the noise on the scores": (GRAPHS | FEW, _whitening, "_SCORE_NOISE", 0),
     "skipping settled nodes": (
         GRAPHS | TABLES,
         _objective,
