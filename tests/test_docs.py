@@ -23,7 +23,10 @@ def test_a_page_runs(page, tmp_path, monkeypatch):
     exec(compile("\n".join(PAGES[page]), page, "exec"), {})
 
 
-@pytest.mark.parametrize("package", ["matching", "submersion", "supergraph"])
+@pytest.mark.parametrize(
+    "package",
+    ["features/_fingerprint", "matching", "ridge", "submersion", "supergraph"],
+)
 def test_the_map_for_contributors_names_every_file_and_no_other(package):
     page = (ROOT / "docs" / "contributing.md").read_text("utf-8")
     section = page.split(f"in `{package}/`\n")[1].split("\n#")[0]

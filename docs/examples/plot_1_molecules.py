@@ -1,46 +1,63 @@
 """
-Molecule-like networkx graphs
-=============================
+From a table of molecules to scores and atoms
+=============================================
 
-Half of these random carbon skeletons carry a nitro group; the others carry the same
-three atoms, scattered. The classifier takes the networkx graphs as they are, and
-``node_importance`` shows which atoms it relied on.
+The table is a ChEMBL assay of 1,017 sulfonamides, which ships with RDKit. The
+estimators take the molecules as they are.
 """
 
-import matplotlib.pyplot as plt
-import networkx as nx
-import numpy as np
+from pathlib import Path
 
-from skgraphembed import SubmersionEmbedder
+import matplotlib.pyplot as plt
+import pandas as pd
+from rdkit import Chem, RDConfig
+from rdkit.Chem import rdDepictor
+from sklearn.calibration import CalibrationDisplay
+from sklearn.metrics import PredictionErrorDisplay, log_loss, roc_auc_score
+from sklearn.model_selection import train_test_split
+
+from skgraphembed import Graph, GraphRegressor, SubmersionEmbedder
 from skgraphembed.inspection import node_importance
 from skgraphembed.plot import plot_embedding, plot_graph
 
-rng = np.random.default_rng(0)
+folder = Path(RDConfig.RDContribDir, "FreeWilson", "data")
+table = pd.read_csv(folder / "CHEMBL2321810.smi", sep=" ", names=["smiles", "Name"])
+table = table.merge(pd.read_csv(folder / "CHEMBL2321810_act.csv"))
+table["molecule"] = table.smiles.map(Chem.MolFromSmiles)
+table["potent"] = table.Act >= 7
+train, test = train_test_split(table, test_size=0.4, random_state=0)
 
-
-def molecule(nitro):
-    graph = nx.cycle_graph(6)
-    for atom in range(6, rng.integers(9, 14)):
-        graph.add_edge(atom, int(rng.integers(atom)))
-    nx.set_node_attributes(graph, "C", "element")
-    carbons = rng.choice(len(graph), 3, replace=False).tolist()
-    graph.add_nodes_from(["O1", "O2"], element="O")
-    graph.add_node("N", element="N")
-    anchors = [carbons[0], "N", "N"] if nitro else carbons
-    graph.add_edges_from(zip(["N", "O1", "O2"], anchors, strict=True))
-    return graph
-
-
-y = np.array(["nitro", "scattered"] * 100)
-X = [molecule(kind == "nitro") for kind in y]
-model = SubmersionEmbedder(random_state=0).fit(X[:140], y[:140])
-print(f"Held-out accuracy: {model.score(X[140:], y[140:]):.0%}")
+classifier = SubmersionEmbedder().fit(train.molecule, train.potent)
+regressor = GraphRegressor().fit(train.molecule, train.Act)
+test = test.assign(
+    probability=classifier.predict_proba(test.molecule)[:, 1],
+    predicted=regressor.predict(test.molecule),
+)
+print(f"AUC {roc_auc_score(test.potent, test.probability):.2f}")
+print(f"Log loss {log_loss(test.potent, test.probability):.2f}")
+test.nlargest(5, "probability")[["Name", "Act", "predicted", "probability"]]
 
 # %%
-(importance,) = node_importance(model, [X[140]], target="nitro")
+# Of the molecules that get a probability of 0.8, about 80% should be potent.
+_, axes = plt.subplots(1, 3, figsize=(12, 3.7), layout="constrained")
+CalibrationDisplay.from_predictions(test.potent, test.probability, ax=axes[0])
+PredictionErrorDisplay.from_predictions(
+    test.Act, test.predicted, kind="actual_vs_predicted", ax=axes[1]
+)
+plot_embedding(classifier.transform(test.molecule), test.potent, ax=axes[2])
+plt.show()
 
-_, axes = plt.subplots(1, 3, figsize=(12, 3.5), layout="constrained")
-plot_graph(X[140], ax=axes[0]).set_title("Elements")
-plot_graph(X[140], importance, colorbar="log-odds", ax=axes[1]).set_title("Importance")
-plot_embedding(model.transform(X[140:]), y[140:], ax=axes[2]).set_title("Held out")
+# %%
+# An atom matters by as much as the log-odds fall without it.
+best = test.molecule[test.probability.idxmax()]
+(importance,) = node_importance(classifier, [best], target=True)
+
+drawn = Chem.Mol(best)  # A copy, or the drawing would be read as the molecule's shape.
+rdDepictor.Compute2DCoords(drawn)
+positions = drawn.GetConformer().GetPositions()[:, :2]
+skeleton = Graph(Chem.GetAdjacencyMatrix(best), positions=positions)
+ax = plot_graph(skeleton, importance, colorbar="log-odds")
+for atom, position in zip(best.GetAtoms(), positions, strict=True):
+    if atom.GetSymbol() != "C":
+        ax.annotate(atom.GetSymbol(), position, (6, 6), textcoords="offset points")
 plt.show()
