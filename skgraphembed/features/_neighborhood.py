@@ -109,11 +109,8 @@ def _walk(packed: Packed, values: np.ndarray, n_hops: int) -> Iterable[np.ndarra
 def _moments(vectors: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     moments = np.zeros((3, len(offsets) - 1, vectors.shape[1]))
     for graph in range(len(offsets) - 1):
-        mean, variance, largest = (
-            moments[0, graph],
-            moments[1, graph],
-            moments[2, graph],
-        )
+        mean, variance = moments[0, graph], moments[1, graph]
+        largest = moments[2, graph]
         nodes = vectors[offsets[graph] : offsets[graph + 1]]
         for i in range(len(nodes)):
             for j in range(len(mean)):

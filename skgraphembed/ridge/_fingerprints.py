@@ -57,22 +57,16 @@ def _beats_shuffling(
         _TESTED_ENTRIES * len(graphs) // (n_entries + 1), _FEWEST_TESTED, _TESTED_GRAPHS
     )
     tested = [i for i in rng.permutation(len(graphs)) if graphs[i].n_nodes][:n_tested]
-    graphs, targets, weights = (
-        [graphs[i] for i in tested],
-        targets[tested],
-        weights[tested],
-    )
+    graphs = [graphs[i] for i in tested]
+    targets, weights = targets[tested], weights[tested]
     shuffled = [
         with_parts(
             g, node_ids=tuple(node_ids(g)[i] for i in rng.permutation(g.n_nodes))
         )
         for g in graphs
     ]
-    named, zeros = (
-        GraphFingerprint([], correspondence="ids"),
-        np.zeros(len(graphs), int),
-    )
-    errors = []
+    named = GraphFingerprint([], correspondence="ids")
+    zeros, errors = np.zeros(len(graphs), int), []
     for version in graphs, shuffled:
         named._start(version, schema)
         rows = Rows(named._learn(version, schema)[0], targets, weights, zeros)

@@ -91,10 +91,8 @@ class Rows(NamedTuple):
 
     def summary(self, ridge: Ridge) -> "Rows":
         """One mean row, which lets later batches go on from the coefficients of all."""
-        shares, total = (
-            self.weights / self.weights.sum(),
-            self.weights.sum(keepdims=True),
-        )
+        total = self.weights.sum(keepdims=True)
+        shares = self.weights / total
         mean = sparse.csr_array(shares[None].astype(np.float32) @ self.table)
         return Rows(
             mean, shares[None] @ self.targets, total, self.labels[:1], ridge.coef

@@ -583,11 +583,8 @@ class SubmersionEmbedder(
         self.classes_, labels = encode_classes(y, classes, known)
         weights = check_sample_weight(sample_weight, len(y))
         counted = np.flatnonzero(weights)
-        samples, labels, weights = (
-            samples.take(counted),
-            labels[counted],
-            weights[counted],
-        )
+        samples = samples.take(counted)
+        labels, weights = labels[counted], weights[counted]
 
         targets = class_targets(labels, len(self.classes_))
         if reset:

@@ -64,10 +64,8 @@ class Memory(NamedTuple):
 
 def _own_positions(nodes: Nodes, model: Model) -> np.ndarray:
     """Embed each node by its class's map; blends of nodes near there lose least."""
-    vectors, positions = (
-        nodes.vectors,
-        np.zeros((len(nodes.labels), model.maps.shape[1])),
-    )
+    vectors = nodes.vectors
+    positions = np.zeros((vectors.shape[0], model.maps.shape[1]))
     if n_scores := len(model.ranges.scale) - vectors.shape[1]:
         vectors = np.pad(vectors, [(0, 0), (0, n_scores)])
     for label in np.unique(nodes.labels):

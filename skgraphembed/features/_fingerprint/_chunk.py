@@ -21,7 +21,7 @@ _NODE_CUTS = np.tile([4, 8, 12], 4)
 _NEIGHBORHOOD_CUTS = np.tile([6, 10, 14, 18], 2)
 _GRAPH_CUTS = np.tile([4, 8], 96)
 # Subtrees see all that is categorical. What is not needs so many times the partitions.
-_CONTINUOUS_REPEATS = 2
+_CONTINUOUS_REPEATS = 4
 # Keeps the mean vector off the planes, where rounding would decide.
 _PLANE_OFFSET = 1e-6
 

@@ -157,11 +157,9 @@ class View(NamedTuple):
     is_scaled: bool = True  # to unit length
 
 
+_SUBTREE = "depth {reach} at ({source}) #{second:07x}"
+_CELL = "cell {second} of partition {first}"
 # A term holds its view's place here, so new views go last.
-_SUBTREE, _CELL = (
-    "depth {reach} at ({source}) #{second:07x}",
-    "cell {second} of partition {first}",
-)
 VIEWS = {
     "subtrees": View(_label_subtrees, "{count}+ of " + _SUBTREE),
     "typed subtrees": View(_type_subtrees, "{count}+ of " + _SUBTREE),
