@@ -240,7 +240,8 @@ def test_classifiers_learn_several_outputs_in_a_wrapper(name):
 def test_a_tuned_threshold_finds_a_class_that_is_never_the_likelier(name):
     X = [graph for seed in range(10) for graph in samples(name, seed)[0]]
     y = np.arange(len(X)) % 6 == 1  # a third of the ovals, and none of the circles
-    model = TunedThresholdClassifierCV(make(name), cv=3).fit(X, y)
+    graded = make(name, n_neighbors=30)  # One neighbour gives only 0 or 1.
+    model = TunedThresholdClassifierCV(graded, cv=3).fit(X, y)
     assert model.best_threshold_ < 0.5
     assert balanced_accuracy_score(y, model.predict(X)) > 0.7
 

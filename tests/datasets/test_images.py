@@ -14,7 +14,9 @@ COLOUR = np.dstack([GREY, 255 - GREY, GREY])
 
 def encoded(pixels=GREY, form="PNG", palette=False, **options):
     image, stream = Image.fromarray(pixels), io.BytesIO()
-    (image.quantize() if palette else image).save(stream, form, **options)
+    if palette:  # Unlike Pillow's default, this method keeps a few colours exactly.
+        image = image.quantize(method=Image.Quantize.MEDIANCUT)
+    image.save(stream, form, **options)
     return stream.getvalue()
 
 

@@ -83,4 +83,4 @@ def test_rows_of_next_to_no_weight_do_not_weigh_the_views():
 
 def test_constant_targets_are_predicted_exactly(solver):
     rows = problem(50)._replace(targets=np.full((50, 1), 0.1))
-    assert_allclose(fit_ridge(rows, VIEWS).ridge.predict(problem(5, seed=1).table), 0.1)
+    assert_allclose(fit_ridge(rows, VIEWS).ridge.predict(problem(50, seed=1).table), 0.1)
