@@ -17,6 +17,7 @@ _LEAST_SPREAD = 1e-3  # Of a view's mean square, so that rounding is never blown
 # Near-duplicates make the training graphs look easier than new ones are, so the ridge
 # is this multiple of the noise. Its bounds keep the systems well conditioned.
 _CAUTION, _ALPHA_RANGE = 2, (0.01, 100)
+_LEAST_ALPHA_PER_ROW = 1e-5  # Or descent would take ever more passes on clean data.
 
 
 def weigh_views(
@@ -43,6 +44,7 @@ def weigh_views(
         variances, noise = _update(kernels, targets, variances, noise)
     shares = variances / variances.sum()
     alpha = np.clip(_CAUTION * noise / variances.sum(), *_ALPHA_RANGE)
+    alpha = max(alpha, _LEAST_ALPHA_PER_ROW * weights.sum())
     return shares, shares / spreads, float(alpha)
 
 

@@ -57,9 +57,9 @@ def test_a_row_may_list_a_column_several_times(solver):
     assert_allclose(fit_ridge(rows._replace(table=split), VIEWS).fitted, expected, 1e-3)
 
 
-@pytest.mark.parametrize("n_rows", [1000, 8000])
-def test_descent_meets_its_tolerance_in_a_few_passes(n_rows, monkeypatch):
-    rows = problem(n_rows)
+@pytest.mark.parametrize(("n_rows", "noise"), [(1000, 1), (8000, 1), (30_000, 0.15)])
+def test_descent_meets_its_tolerance_in_a_few_passes(n_rows, noise, monkeypatch):
+    rows = problem(n_rows, noise=noise)
     monkeypatch.setattr(_solvers, "_DIRECT_ROWS", 0)
     monkeypatch.setattr(_coordinate_descent, "_MAX_PASSES", 15)
     fit = fit_ridge(rows, VIEWS)
@@ -83,4 +83,6 @@ def test_rows_of_next_to_no_weight_do_not_weigh_the_views():
 
 def test_constant_targets_are_predicted_exactly(solver):
     rows = problem(50)._replace(targets=np.full((50, 1), 0.1))
-    assert_allclose(fit_ridge(rows, VIEWS).ridge.predict(problem(50, seed=1).table), 0.1)
+    assert_allclose(
+        fit_ridge(rows, VIEWS).ridge.predict(problem(50, seed=1).table), 0.1
+    )
