@@ -3,6 +3,7 @@
 from ._arrays import (
     Table,
     deal_folds,
+    effective_weights,
     fair_quota,
     fair_sample,
     group_of_row,
@@ -50,6 +51,7 @@ __all__ = [
     "class_weights",
     "conditional_logit",
     "deal_folds",
+    "effective_weights",
     "encode_classes",
     "fair_quota",
     "fair_sample",

@@ -67,6 +67,12 @@ def deal_folds(groups: np.ndarray, n_folds: int) -> np.ndarray:
     return folds
 
 
+def effective_weights(weights: np.ndarray) -> np.ndarray:
+    """Scale weights to sum to the number of samples that they are worth (Kish's)."""
+    weights = weights / weights.max()
+    return np.asarray(weights * (weights.sum() / (weights @ weights)))
+
+
 def one_hot(codes: np.ndarray, widths: Sequence[int] | np.ndarray) -> np.ndarray:
     """A block of indicators for each column of `codes`; -1 gives a block of zeros."""
     columns = [column for column, width in enumerate(widths) for _ in range(width)]

@@ -112,9 +112,9 @@ def _chunk_terms(
     )
 
 
-def _has_few_weights(graphs: list[Graph]) -> bool:
-    weights = np.concatenate([graph.adjacency.data for graph in graphs], dtype="f4")
-    return len(np.unique(weights)) <= _MAX_WEIGHT_VALUES
+def are_few(weights: np.ndarray) -> bool:
+    """Whether edge weights take so few values that they can serve as labels."""
+    return len(np.unique(weights.astype(np.float32))) <= _MAX_WEIGHT_VALUES
 
 
 class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
@@ -222,7 +222,9 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         check_option("encoding", self.encoding, ("count", "unary"))
         check_option("normalize", self.normalize, (False, True))
         graphs, self.schema_ = read_graphs(X)
-        self.weighted_ = self.schema_.weighted and _has_few_weights(graphs)
+        self.weighted_ = self.schema_.weighted and are_few(
+            np.concatenate([graph.adjacency.data for graph in graphs])
+        )
         terms = self._terms(graphs)
         names, n_graphs = np.unique(terms.names, return_counts=True)
         self.vocabulary_ = names[n_graphs >= self.min_graphs]

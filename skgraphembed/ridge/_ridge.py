@@ -5,7 +5,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from .._utils import blending, borrow_blas_threads, chunk_slices, fair_sample
+from .._utils import (
+    blending,
+    borrow_blas_threads,
+    chunk_slices,
+    effective_weights,
+    fair_sample,
+)
 from ._evidence import weigh_views
 from ._solvers import solve
 
@@ -115,8 +121,7 @@ def fit_ridge(rows: Rows, views: np.ndarray, folds: np.ndarray | None = None) ->
     `views` has each column's view, whose columns share a variance. Rows with one number
     in `folds` are held out together, and those with -1 never.
     """
-    table, weights = rows.table, rows.weights / rows.weights.max()
-    weights *= weights.sum() / (weights @ weights)  # as many rows as they are worth
+    table, weights = rows.table, effective_weights(rows.weights)
     folds = np.full(len(weights), -1) if folds is None else folds
     known = 0 if rows.settled is None else table @ rows.settled
     residuals = rows.targets - known

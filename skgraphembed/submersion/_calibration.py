@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import softmax
 
-from .._utils import Table, conditional_logit
+from .._utils import Table, conditional_logit, effective_weights
 from ._subsampling import Nodes
 from ._votes import graph_means
 
@@ -30,7 +30,7 @@ class Calibrator(NamedTuple):
         """Fit to the `opinions` of a model that has not seen the `nodes`."""
         _, starts = np.unique(nodes.graphs, return_index=True)
         classes, y = np.unique(nodes.labels[starts], return_inverse=True)
-        weights = np.add.reduceat(nodes.weights / nodes.weights.max(), starts)
+        weights = np.add.reduceat(nodes.weights, starts)
         offsets = np.append(starts, len(opinions))
         evidence = _evidence(opinions, nodes.vectors, offsets, n_scores)
         # A class by itself tells nothing of the biases, and is set against all others.
@@ -47,7 +47,7 @@ class Calibrator(NamedTuple):
             evidence * units,
             np.log(prior[classes]),
             y,
-            weights * weights.sum() / (weights @ weights),  # as many as they are worth
+            effective_weights(weights),
             expected=np.zeros(len(units) + len(classes)),
             firmness=np.repeat([_FIRMNESS, _BIAS_FIRMNESS], [len(units), len(classes)]),
             bounds=[(_LEAST_WEIGHT, np.inf)] * len(units)

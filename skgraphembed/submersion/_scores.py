@@ -15,7 +15,7 @@ from ..ridge import Fit, Ridge, Rows, fit_ridge
 from ._subsampling import Nodes
 from ._whitening import ScoreColumns
 
-_N_FOLDS = 7  # With the whole fit, eight systems fill a processor's register.
+_N_FOLDS = 7  # Each fold is one more system to solve; fewer would weaken the scores.
 
 
 def class_targets(labels: np.ndarray, n_classes: int) -> np.ndarray:

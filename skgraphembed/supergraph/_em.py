@@ -134,9 +134,7 @@ def e_step(
 def m_step(state: "State", refit_prior: bool = True) -> None:
     """Sum the statistics of the aligned graphs, and learn the prior from them."""
     m = max(state.node_map.max(initial=-1) + 1, state.encoder.n_fixed, 1)
-    state.statistics = Statistics.stack([state.base], m)
-    pairs = np.column_stack([state.members, state.component[state.members]])
-    tally(state.statistics, state.counted, state.node_map, pairs)
+    state.statistics = _add_members(state, state.base, m, 1.0)
     if refit_prior:
         state.prior = fit_prior(state.statistics, state.encoder)
 
@@ -144,9 +142,15 @@ def m_step(state: "State", refit_prior: bool = True) -> None:
 def weighted_m_step(state: "State", weights: np.ndarray, fading: float) -> Statistics:
     """Sum the statistics with a weight for each graph, and one for earlier batches."""
     base = Statistics(*(fading * part for part in state.base))
-    statistics = Statistics.stack([base], state.statistics.m)
+    return _add_members(state, base, state.statistics.m, weights[state.members])
+
+
+def _add_members(
+    state: "State", base: Statistics, m: int, weights: float | np.ndarray
+) -> Statistics:
+    statistics = Statistics.stack([base], m)
     pairs = np.column_stack([state.members, state.component[state.members]])
-    tally(statistics, state.counted, state.node_map, pairs, weights[state.members])
+    tally(statistics, state.counted, state.node_map, pairs, weights)
     return statistics
 
 

@@ -9,7 +9,7 @@ from ..._utils import make_offsets, refine_colors
 from ...graph import Packed, Schema
 from .._cycles import N_CYCLE_LENGTHS
 from .._neighborhood import summarize_nodes
-from .._subtrees import edge_names, hash_rows, subtree_names
+from .._subtrees import are_few, edge_names, hash_rows, subtree_names
 from ._partitions import Partitions, Scaler
 from ._terms import field, make_terms
 
@@ -43,7 +43,7 @@ class Survey(NamedTuple):
         """Survey a chunk that has nodes."""
         packed = chunk.packed
         n_values = (np.diff(np.sort(packed.features.T)) > 0).sum(axis=1) + 1
-        has_few_weights = len(np.unique(packed.weights.astype("f4"))) <= _MAX_VALUES
+        has_few_weights = are_few(packed.weights)
         is_categorical = has_few_weights and (n_values <= _MAX_VALUES).all()
         is_categorical &= not (packed.positions.size or packed.edge_features.size)
         node_cuts, side_cuts, graph_cuts = (
@@ -94,12 +94,17 @@ class Chunk:
         return self.pooled[:, np.r_[0, own, own + self.vectors.shape[1]]]
 
     @cached_property
+    def edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The ends and the hash of each edge, as `edge_names` gives them."""
+        return edge_names(self.packed, *self._edge_options)
+
+    @cached_property
     def types(self) -> np.ndarray:
         """A hash of all that is categorical about each node and its edges."""
         packed = self.packed
         values = packed.features[:, self.survey.discrete].astype(np.float32) + 0.0
         codes = [packed.labels, values.view(np.int32), self.on_cycle[:, None]]
-        receivers, _, edges = edge_names(packed, *self.edge_options)
+        receivers, _, edges = self.edges
         return refine_colors(
             hash_rows(np.hstack(codes, dtype=np.int64)), receivers, edges
         )
@@ -108,17 +113,17 @@ class Chunk:
     def label_subtrees(self) -> np.ndarray:
         """The subtrees of labelled nodes, of shape (n_depths, n_nodes)."""
         depth = _LABEL_DEPTH * self.schema.has_edges
-        return subtree_names(self.packed, depth, *self.edge_options)
+        return subtree_names(self.packed, depth, *self._edge_options)
 
     @cached_property
     def type_subtrees(self) -> np.ndarray:
         """The subtrees of typed nodes, of shape (n_depths, n_nodes)."""
         typed = self.packed._replace(labels=self.types[:, None])
         depth = _TYPE_DEPTH * self.schema.has_edges
-        return subtree_names(typed, depth, *self.edge_options)
+        return subtree_names(typed, depth, *self._edge_options)
 
     @property
-    def edge_options(self) -> tuple[bool, bool]:
+    def _edge_options(self) -> tuple[bool, bool]:
         """Whether the edges' direction counts, and whether their weights are labels."""
         return self.schema.directed, self.schema.weighted and self.survey.weighted
 

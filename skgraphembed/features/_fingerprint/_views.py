@@ -7,7 +7,6 @@ import numpy as np
 
 from ..._utils import group_of_row
 from ...graph import split_nodes
-from .._subtrees import edge_names
 from ._chunk import Chunk, short_hash
 from ._pairs import find_pairs
 from ._paths import find_paths
@@ -73,7 +72,7 @@ def _pairs(chunk: Chunk) -> Occurrences:
 
 def _paths(chunk: Chunk) -> Occurrences:
     labels, packed = chunk.label_subtrees[0], chunk.packed
-    edges = edge_names(packed, *chunk.edge_options)[2][: len(packed.indices)]
+    edges = chunk.edges[2][: len(packed.indices)]
     nodes, lengths, names, backward, offsets = find_paths(packed, labels, edges)
     starts = nodes[:, 0]
     if not chunk.schema.directed:
