@@ -1,14 +1,20 @@
 """Public data sets, downloaded once into scikit-learn's data home."""
 
 import gzip
+import hashlib
 import math
 import re
+import shutil
 import tempfile
+import time
 import zipfile
 import zlib
 from collections.abc import Sequence
+from http import HTTPStatus
 from http.client import HTTPException
 from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import urlopen
 
 import numpy as np
 from sklearn.utils import Bunch
@@ -24,6 +30,10 @@ _MPEG7_ADDRESS = "https://dabi.temple.edu/external/shape/MPEG7"
 _COIL_ADDRESS = (
     "https://www.cs.columbia.edu/CAVE/databases/SLAM_coil-20_coil-100/coil-20"
 )
+_TIMEOUT_SECONDS = 20  # Of silence from the server, not of the whole download.
+_ATTEMPTS, _PAUSE_SECONDS = 3, 1
+_SERVER_ERROR = HTTPStatus.INTERNAL_SERVER_ERROR
+_NOT_THERE = (HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
 _MNIST_MAX_ITEMS = 60_000
 _SHA256 = {
     "train-images-idx3-ubyte.gz": (
@@ -44,11 +54,34 @@ _SHA256 = {
 }
 
 
+def _download(url: str, file: Path) -> None:
+    """Save what `url` holds, and check that it is whole."""
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        try:
+            with (
+                urlopen(url, timeout=_TIMEOUT_SECONDS) as reply,
+                file.open("wb") as out,
+            ):
+                shutil.copyfileobj(reply, out)
+            break
+        except (HTTPError, ConnectionError) as error:
+            # Only a busy server or a dropped connection may do better next time.
+            is_refusal = isinstance(error, HTTPError) and error.code < _SERVER_ERROR
+            if is_refusal or not attempts_left:
+                raise
+            time.sleep(_PAUSE_SECONDS)
+    if file.name in _SHA256:
+        if hashlib.sha256(file.read_bytes()).hexdigest() != _SHA256[file.name]:
+            raise OSError("what arrived has the wrong checksum")
+    elif not zipfile.is_zipfile(file):
+        raise OSError("what arrived is not a whole zip archive")
+
+
 def _fetch(
     name: str, address: str, data_home: StrPath | None, download_if_missing: bool
 ) -> Path:
     """The file `name` in the data home, downloaded from `address` if it is absent."""
-    from sklearn.datasets import fetch_file, get_data_home
+    from sklearn.datasets import get_data_home
 
     path = Path(get_data_home(data_home), name)
     if path.exists():
@@ -59,14 +92,15 @@ def _fetch(
         raise FileNotFoundError(f"{advice}, or pass download_if_missing=True.")
     try:
         path.parent.mkdir(exist_ok=True)
-        # Without a checksum or a stated length, fetch_file takes a cut-off file for
-        # a whole one, so it gets its real name only after a look at it.
         with tempfile.TemporaryDirectory(prefix=".part", dir=path.parent) as folder:
-            file = fetch_file(url, folder, path.name, _SHA256.get(path.name))
-            if path.suffix == ".zip" and not zipfile.is_zipfile(file):
-                raise OSError("what arrived is not a whole zip archive")
+            _download(url, file := Path(folder, path.name))
             file.replace(path)
     except (OSError, HTTPException) as error:
+        if isinstance(error, HTTPError) and error.code in _NOT_THERE:
+            raise FileNotFoundError(
+                f"The name {path.name!r} is unknown to the server (error {error.code} "
+                f"for {url}). Check its spelling and case, or pass another mirror."
+            ) from None
         raise OSError(f"The download failed: {error}. {advice}.") from error
     return path
 

@@ -1,5 +1,6 @@
 import gzip
 import hashlib
+import socket
 import struct
 import threading
 from collections import Counter
@@ -19,14 +20,15 @@ from skgraphembed.datasets import (
 from tests.datasets.samples import tu_files, write_folder, write_zip
 from tests.datasets.test_images import COLOUR, GREY, encoded
 
-pytestmark = pytest.mark.filterwarnings("ignore:Retry downloading")
-
 PIXELS = (np.arange(3 * 784) % 251).astype(np.uint8).reshape(3, 28, 28)
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
+        if self.server.errors:
+            self.send_error(self.server.errors.pop())
+            return
         if (content := self.server.files.get(self.path[1:])) is None:
             self.send_error(404)
             return
@@ -47,7 +49,7 @@ def server(tmp_path, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         toy = write_zip(tmp_path / "served.zip", tu_files()).read_bytes()
         server.files, server.requests = {"TOY.zip": toy}, []
-        server.cut, server.states_length = None, True
+        server.cut, server.states_length, server.errors = None, True, []
         server.home = tmp_path / "home"
         server.options = {
             "data_home": server.home,
@@ -93,9 +95,26 @@ def test_an_interrupted_download_leaves_nothing(server, states_length):
     assert len(fetch_tu("TOY", **server.options).data) == 3
 
 
-def test_an_unknown_set_gives_its_address(server):
-    with pytest.raises(OSError, match=r"404.*127\.0\.0\.1:\d+/NONE\.zip"):
+def test_an_unknown_name_is_asked_for_once_and_called_unknown(server):
+    with pytest.raises(OSError, match=r"unknown.*404.*127\.0\.0\.1:\d+/NONE\.zip"):
         fetch_tu("NONE", **server.options)
+    assert (server.requests, saved(server)) == (["/NONE.zip"], [])
+
+
+def test_a_busy_server_is_asked_again_but_not_for_ever(server):
+    server.errors = [503] * 5
+    with pytest.raises(OSError, match="503"):
+        fetch_tu("TOY", **server.options)
+    assert len(fetch_tu("TOY", **server.options).data) == 3
+    assert len(server.requests) == 6
+
+
+def test_a_silent_server_times_out(server, monkeypatch):
+    monkeypatch.setattr(_fetch, "_TIMEOUT_SECONDS", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        mirror = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(OSError, match="timed out"):
+            fetch_tu("TOY", data_home=server.home, mirror=mirror)
     assert saved(server) == []
 
 
