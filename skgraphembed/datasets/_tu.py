@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NoReturn
@@ -17,6 +18,8 @@ _FILE_NAME = re.compile(
     r"(.+)_(a|graph_indicator|(?:graph|node|edge)_(?:labels|attributes))\.txt", re.I
 )
 _MAX_EXACT_INTEGER = 2**53
+_NUMBERING = "Node ids must count on through all graphs, not start again in each"
+_MIN_INDEXED_ROWS = 8  # Fewer may count from 0 by chance.
 
 
 class _Table:
@@ -98,8 +101,23 @@ class _Table:
         """The values, which must have a row for each of `n_rows` things."""
         if (found := len(self.values)) != n_rows:
             cause = f"the file has {found} rows, but there are {n_rows} {what}"
+            if found == n_rows + 1 and self.may_have_header():
+                cause += ". Remove the header"
             self.fail(min(found, n_rows), cause)
         return self.values
+
+    def may_have_header(self) -> bool:
+        """Whether the first line counts the columns, as pandas does for a header."""
+        _, line = next(self._lines(), (0, ""))
+        return line.strip() == ",".join(map(str, range(self.values.shape[1])))
+
+    def has_row_index(self) -> bool:
+        """Whether the first of several columns counts the rows, as a saved index."""
+        n_rows, width = self.values.shape
+        if width < 2 or n_rows < _MIN_INDEXED_ROWS:
+            return False
+        _, line = next(self._lines())
+        return line.startswith("0,") and (self.values[:, 0] == np.arange(n_rows)).all()
 
     def indices(self, width: int, what: str, of: "_Table") -> np.ndarray:
         """The values, which count the rows of another file from 1, as indices."""
@@ -184,6 +202,36 @@ def _distinct_edges(
     return kept, not symmetric
 
 
+def _check_numbering(edges: _Table, ends: np.ndarray, owner: np.ndarray) -> None:
+    """Object if all edges lie in the first graph, and may be meant for the others."""
+    sizes = np.bincount(owner)
+    if not len(ends) or (owner[ends] != owner[0]).any() or (sizes > 1).sum() < 2:
+        return
+    cause = f"every edge lies in graph {owner[0] + 1} of {len(sizes)}. {_NUMBERING}"
+    _, firsts = np.unique(ends, axis=0, return_index=True)
+    if len(firsts) < len(ends):
+        edges.fail(int(np.setdiff1d(np.arange(len(ends)), firsts)[0]), cause)
+    warnings.warn(f"{edges.name}: {cause}.", stacklevel=4)
+
+
+def _check_targets(targets: _Table, owner: np.ndarray) -> None:
+    """Object if one target too many would make the last graph the only empty one."""
+    n_graphs = len(np.unique(owner))
+    if len(targets.values) != n_graphs + 1 or owner.max(initial=-1) != n_graphs - 1:
+        return
+    cause = f"there are {n_graphs + 1} rows, but only {n_graphs} graphs have nodes"
+    if targets.may_have_header():
+        targets.fail(
+            0,
+            f"{cause}, and this row looks like a header. Remove it; or if the last "
+            "graph is empty, write its first 0 as +0",
+        )
+    first, others = targets.values[0], targets.values[1:]
+    if not (first % 1).any() and not (others == first).all(axis=1).any():
+        message = f"{targets.name}: {cause}. If line 1 is a header, remove it."
+        warnings.warn(message, stacklevel=4)
+
+
 def _build(
     tables: dict[str, _Table], targets: _Table | None, positions: Sequence[int] | None
 ) -> list[Graph]:
@@ -197,7 +245,14 @@ def _build(
     ends = edges.indices(2, "node", indicator)
     if (across := owner[ends[:, 0]] != owner[ends[:, 1]]).any():
         first, second = owner[ends[across.argmax()]] + 1
-        edges.fail(int(across.argmax()), f"the edge joins graphs {first} and {second}")
+        cause = f"the edge joins graphs {first} and {second}. {_NUMBERING}"
+        edges.fail(int(across.argmax()), cause)
+    if targets:
+        _check_targets(targets, owner)
+    for table in tables.values():
+        if table.has_row_index():
+            cause = "the first column only counts the rows. Save it with index=False"
+            table.fail(0, cause)
 
     def part(kind: str, n_rows: int, what: str) -> np.ndarray | None:
         return tables[kind].rows(n_rows, what) if kind in tables else None
@@ -209,13 +264,14 @@ def _build(
     if (np.diff(owner) < 0).any():
         order = np.argsort(owner, kind="stable")
         nodes = {key: None if x is None else x[order] for key, x in nodes.items()}
-        ends = np.argsort(order)[ends]
+        ends, owner = np.argsort(order)[ends], owner[order]
     edge_parts = {
         key: values
         for key, kind in (("edge_labels",) * 2, ("edge_features", "edge_attributes"))
         if (values := part(kind, n_edges, f"rows in {edges.name}")) is not None
     }
     kept, directed = _distinct_edges(edges, ends, n_nodes, edge_parts)
+    _check_numbering(edges, ends, owner)
     sizes = np.bincount(owner, minlength=len(targets.values) if targets else 0)
     graphs = unpack(
         np.concatenate([[0], sizes.cumsum()]),

@@ -175,3 +175,46 @@ def test_the_real_sets_have_their_counts(
     assert sum(graph.n_nodes for graph in X) == n_nodes
     assert sum(graph.n_edges for graph in X) == n_edges
     assert sum(not graph.n_nodes for graph in X) == 651 * (name == "Fingerprint")
+
+
+def load_two_pairs(folder, **changes):
+    files = {"A": "1,2\n2,1\n3,4\n4,3", "graph_indicator": "1\n1\n2\n2"} | changes
+    return load_tu(write_folder(folder, {f"T_{k}.txt": x for k, x in files.items()}))
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"A": "1,2\n2,1\n1,2\n2,1"}, "line 3: every edge lies in graph 1.*count on"),
+        ({"graph_labels": "0\n1\n0"}, "line 1:.*header"),
+        ({"graph_attributes": "0,1\n.5,1\n.5,2"}, "line 1:.*header"),
+        ({"node_labels": "0\n5\n5\n6\n6"}, "Remove the header"),
+        ({"graph_labels": "\n".join(f"{i},1" for i in range(9))}, "index=False"),
+    ],
+)
+def test_files_that_pandas_or_a_loop_wrote_wrongly_are_refused(
+    tmp_path, changes, message
+):
+    with pytest.raises(ValueError, match=message):
+        load_two_pairs(tmp_path, **changes)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"A": "1,2\n2,1"}, "every edge lies in"),
+        ({"graph_labels": "7\n0\n1"}, "header"),
+    ],
+)
+def test_files_that_may_be_right_get_a_warning(tmp_path, changes, message):
+    with pytest.warns(UserWarning, match=message):
+        load_two_pairs(tmp_path, **changes)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_last_graph_may_be_empty_as_the_error_says(tmp_path):
+    assert load_two_pairs(tmp_path, graph_labels="+0\n1\n0").target.tolist() == [
+        0,
+        1,
+        0,
+    ]
