@@ -60,3 +60,8 @@ def contents(graph):
             )
         },
     }
+
+
+def named(graph, part, name):
+    """The column of a Graph's part that came from the attribute `name`."""
+    return getattr(graph, part)[:, graph.column_names[part].index(name)].tolist()

@@ -96,7 +96,8 @@ def test_importing_loads_no_compiler_and_no_optional_package():
     code += "\nimport sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "skgraphembed.supergraph" in loaded
-    assert not {"numba", "networkx", "matplotlib", "skimage", "PIL"} & set(loaded)
+    optional = "numba networkx matplotlib skimage PIL rdkit torch igraph rustworkx"
+    assert not set(optional.split()) & set(loaded)
 
 
 @pytest.mark.parametrize("path", OBJECTS)
@@ -106,6 +107,8 @@ def test_a_public_object_is_in_the_reference(path):
 
 @pytest.mark.parametrize("path", OBJECTS)
 def test_a_public_object_has_examples_that_run(path):
+    if path.endswith("MoleculeGraph"):
+        pytest.importorskip("rdkit")
     # Collecting doctests by module would miss classes, which carry their public paths.
     examples = doctest.DocTestFinder().find(OBJECTS[path], module=False, globs={})
     runner = doctest.DocTestRunner(

@@ -101,11 +101,35 @@ def migrate(state: dict[str, Any]) -> dict[str, Any]:
     features = state.get("features_")
     if isinstance(features, BaseEstimator) and state["features"] == "auto":
         state["features_"] = getattr(features, "steps", features)
+    if "label_categories" in state:  # a schema
+        state |= {"roles": _roles(state), "count_labels": (), "literal_molecules": True}
+    if "min_graphs" in state:  # a histogram of subtrees
+        state["sparse_output"] = True
     if "mixtures_" in state:  # The supergraph classifier had no sample weights.
         state["_weight_units"] = np.ones(len(state["classes_"]))
     if "vote" in state:  # an embedder, fitted or not
         state |= _NEW_PARAMETERS | (_ABSENT_PARTS if "_model" in state else {})
     return state
+
+
+def _roles(schema: dict[str, Any]) -> dict[str, Any] | None:
+    """A schema's roles, which it lacked if the graphs had been read beforehand."""
+    if (roles := schema["roles"]) and None not in roles.values():
+        parts = {part: keys for part, keys in roles.items() if "ignored" not in part}
+        return parts | ({} if schema["weighted"] else {"weight": ()})
+    tags = schema["label_categories"][1:2]
+    if len(schema["label_categories"]) != 3 or schema["n_features"] != 2:
+        return None
+    if not all(str(tag).startswith("CHI_") for tag in tags[0]):
+        return None
+    return {  # Molecules have more attributes now, so these must be told by name.
+        "features": ("charge", "hydrogens"),
+        "labels": ("aromatic", "chirality", "element"),
+        "positions": ("pos",) if schema["n_dimensions"] else (),
+        "weight": (),
+        "edge_labels": ("bond", "stereo") if schema["has_edges"] else (),
+        "edge_features": (),
+    }
 
 
 def _plain(value: Any) -> Any:

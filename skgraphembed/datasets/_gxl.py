@@ -2,6 +2,8 @@
 
 import math
 import re
+import warnings
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -11,12 +13,13 @@ from xml.parsers import expat
 import numpy as np
 
 from .._utils import check_option
-from ..graph import Record, Roles, graphs_from_records, object_array
+from ..graph import Record, Roles, find_bookkeeping, graphs_from_records, object_array
 from ._files import MAX_BYTES, Dataset, Files, StrPath, deliver, open_files
 
 _DECIMAL = re.compile(r"[-+]?(\d{1,20}(\.\d*)?|\.\d+)([eE][-+]?\d\d?)?")
 _JAVA_NAN = "\ufffd"  # how the writer of the IAM files spelt a missing number
 _MAX_DEPTH = 32
+_TYPE = "<type>"  # the attribute that holds an element's type; no other has this name
 
 
 @dataclass(slots=True)
@@ -76,7 +79,7 @@ def _parse(file: str, content: bytes) -> _Element:
     return stack[0]
 
 
-def _value(element: _Element) -> Any:
+def _value(element: _Element, name: str) -> Any:
     text = "".join(element.text).strip()
     match element.tag:
         case "string" | "enum":
@@ -93,14 +96,21 @@ def _value(element: _Element) -> Any:
                 whole = element.tag not in ("float", "double") and number.is_integer()
                 return int(number) if whole else number
         case "seq" | "tup":
-            return [_value(child) for child in element.children]
-    element.fail(f"{text[:40]!r} cannot be read as a <{element.tag}> value")
+            return [_value(child, name) for child in element.children]
+    element.fail(
+        f"{text[:40]!r} cannot be read as a <{element.tag}> value. Repair it, or pass "
+        f"ignore=[{name!r}]"
+    )
 
 
 def _columns(elements: list[_Element], ignore: Collection[str]) -> dict[str, list[Any]]:
     """The attributes of nodes or of edges, with None where one is absent."""
     columns: dict[str, list[Any]] = {}
     for row, element in enumerate(elements):
+        for kind in element.find("type") if _TYPE not in ignore else ():
+            links = [x for key, x in kind.attributes.items() if key.endswith("href")]
+            column = columns.setdefault(_TYPE, [None] * len(elements))
+            column[row] = (links or [kind.need("xlink:href")])[0].rpartition("#")[2]
         for attribute in element.find("attr"):
             if (name := attribute.need("name")) in ignore:
                 continue
@@ -110,7 +120,7 @@ def _columns(elements: list[_Element], ignore: Collection[str]) -> dict[str, lis
                 columns[name] = [None] * len(elements)
             if columns[name][row] is not None:
                 attribute.fail(f"{name!r} is given twice")
-            columns[name][row] = _value(attribute.children[0])
+            columns[name][row] = _value(attribute.children[0], name)
     return columns
 
 
@@ -141,13 +151,14 @@ def _record(graph: _Element, ignore: Collection[str]) -> Record:
         pairs.append((source, target, edge))
         if directed and not forward_only and source != target:
             pairs.append((target, source, edge))
+    columns = _columns(nodes, ignore), _columns([pair[2] for pair in pairs], ignore)
     return Record(
         list(index),
         [pair[0] for pair in pairs],
         [pair[1] for pair in pairs],
         directed,
-        _columns(nodes, ignore),
-        _columns([pair[2] for pair in pairs], ignore),
+        *columns,
+        find_bookkeeping(list(index), *columns),
     )
 
 
@@ -206,9 +217,23 @@ def _entries(files: Files, chosen: str | None) -> list[_Entry]:
             f"{files.root} holds several collections. Pass one as the path: "
             f"{', '.join(folders)}"
         )
-    if lists:
-        return list(_listed(files, lists))
-    return [_Entry(name) for name in files.names if name.suffix.lower() == ".gxl"]
+    if not lists:
+        return [_Entry(name) for name in files.names if name.suffix.lower() == ".gxl"]
+    entries = list(_listed(files, lists))
+    _warn_of_repeats(entries)
+    return entries
+
+
+def _warn_of_repeats(entries: list[_Entry]) -> None:
+    counts = Counter(entry.file for entry in entries)
+    if repeated := [file for file, count in counts.items() if count > 1]:
+        splits = [entry.split for entry in entries if entry.file == repeated[0]]
+        warnings.warn(
+            f"{len(repeated)} graphs are listed more than once, such as {repeated[0]} "
+            f"in {splits}. A score on graphs that were also trained on is too high; "
+            "drop the repeats by their filenames.",
+            stacklevel=4,
+        )
 
 
 def _read_records(
@@ -236,7 +261,8 @@ def load_gxl(
 ) -> Dataset:
     """Load GXL graphs, with the classes and splits that CXL files give them.
 
-    Attributes become features and labels as those of networkx graphs do. An attribute
+    Attributes become features and labels as those of networkx graphs do, and a
+    ``<type>`` element is the label "<type>". An attribute
     of strings that all spell decimal numbers is numeric. An edge that lacks an
     attribute gets 0 or an empty label; a node that lacks one is an error. Nothing that
     a DOCTYPE or an entity refers to is loaded.

@@ -12,7 +12,7 @@ from ..graph import (
     GraphTransformer,
     Packed,
     center_clouds,
-    pack,
+    pack_kinds,
     split_nodes,
     with_parts,
 )
@@ -213,11 +213,12 @@ class NeighborhoodFeatures(GraphTransformer):
             order = np.random.RandomState(0).permutation(len(samples))
             samples = [samples[i] for i in order[:_MAX_SURVEYED_GRAPHS]]
         schema = self.schema_
-        categories = schema.label_categories + schema.edge_label_categories
+        kinds = [schema.label_categories[column] for column in schema.kind_labels]
+        categories = [*kinds, *schema.edge_label_categories]
         counts = [np.zeros(len(values), np.int64) for values in categories]
         subtrees = [np.zeros(0, np.uint64)]
         for chunk in chunk_slices(len(samples), chunk_size(samples)):
-            packed = pack(samples[chunk], schema)
+            packed = pack_kinds(samples[chunk], schema)
             codes = [*packed.labels.T, *packed.edge_labels.T]
             for count, column in zip(counts, codes, strict=True):
                 count += np.bincount(column, minlength=len(count))
@@ -226,8 +227,8 @@ class NeighborhoodFeatures(GraphTransformer):
                     count_subtrees(packed, self._subtree_names(packed)).names
                 )
         columns = [_indicator_columns(count, self.max_labels) for count in counts]
-        self.label_columns_ = columns[: len(schema.label_categories)]
-        self.edge_label_columns_ = columns[len(schema.label_categories) :]
+        self.label_columns_ = columns[: len(kinds)]
+        self.edge_label_columns_ = columns[len(kinds) :]
 
         names, n_graphs = np.unique(np.concatenate(subtrees), return_counts=True)
         common = np.flatnonzero(n_graphs >= _MIN_SUBTREE_GRAPHS)
@@ -295,7 +296,7 @@ class NeighborhoodFeatures(GraphTransformer):
         return np.hstack(blocks)
 
     def _transform_chunk(self, graphs: list[Graph]) -> list[Graph]:
-        packed = pack(graphs, self.schema_)
+        packed = pack_kinds(graphs, self.schema_)
         tables = split_nodes(self._describe(packed), packed.offsets)
         return [with_parts(g, features=t) for g, t in zip(graphs, tables, strict=True)]
 

@@ -141,6 +141,8 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         towards the length, so dot products are exactly the normalised kernel.
     min_graphs : int, default=1
         Keep the columns that occur in at least this many training graphs.
+    sparse_output : bool, default=True
+        Whether to return a sparse matrix, or an array, which pandas output needs.
     n_jobs : int, optional
         The number of joblib workers.
     verbose : int, default=0
@@ -174,6 +176,7 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         encoding: str = "count",
         normalize: bool = False,
         min_graphs: int = 1,
+        sparse_output: bool = True,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -181,6 +184,7 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         self.encoding = encoding
         self.normalize = normalize
         self.min_graphs = min_graphs
+        self.sparse_output = sparse_output
         self.n_jobs = n_jobs
         self.verbose = verbose
 
@@ -203,7 +207,7 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         )
         return Terms(*map(np.concatenate, zip(*chunks, strict=True)))
 
-    def _table(self, terms: Terms) -> sparse.csr_matrix:
+    def _table(self, terms: Terms) -> sparse.csr_matrix | np.ndarray:
         rows = np.arange(len(terms.sizes)).repeat(terms.sizes)
         values = terms.counts.astype(np.float64)
         if self.normalize:
@@ -211,16 +215,18 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         # Sorted names walk through the vocabulary once, and give sorted rows.
         order = np.argsort(terms.names)
         columns, known = look_up(self.vocabulary_, terms.names[order])
-        return sparse.csr_matrix(
+        table = sparse.csr_matrix(
             (values[order[known]], (rows[order[known]], columns[known])),
             shape=(len(terms.sizes), len(self.vocabulary_)),
         )
+        return table if self.sparse_output else table.toarray()
 
     def _fit(self, X: Graphs) -> Terms:
         check_number("n_iter", self.n_iter, integer=True, low=0)
         check_number("min_graphs", self.min_graphs, integer=True, low=1)
         check_option("encoding", self.encoding, ("count", "unary"))
         check_option("normalize", self.normalize, (False, True))
+        check_option("sparse_output", self.sparse_output, (True, False))
         graphs, self.schema_ = read_graphs(X)
         self.weighted_ = self.schema_.weighted and are_few(
             np.concatenate([graph.adjacency.data for graph in graphs])
@@ -254,7 +260,7 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         self._fit(X)
         return self
 
-    def transform(self, X: Graphs) -> sparse.csr_matrix:
+    def transform(self, X: Graphs) -> sparse.csr_matrix | np.ndarray:
         """Count the subtrees that the training graphs had.
 
         Parameters
@@ -264,14 +270,16 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
 
         Returns
         -------
-        csr_matrix of shape (n_graphs, n_columns)
+        csr_matrix or ndarray of shape (n_graphs, n_columns)
             The counts.
         """
         check_is_fitted(self)
         return self._table(self._terms(read_graphs(X, schema=self.schema_)[0]))
 
     @atomic
-    def fit_transform(self, X: Graphs, y: ArrayLike | None = None) -> sparse.csr_matrix:
+    def fit_transform(
+        self, X: Graphs, y: ArrayLike | None = None
+    ) -> sparse.csr_matrix | np.ndarray:
         """Collect the subtrees and count them, in one pass.
 
         Parameters
@@ -283,7 +291,7 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
 
         Returns
         -------
-        csr_matrix of shape (n_graphs, n_columns)
+        csr_matrix or ndarray of shape (n_graphs, n_columns)
             The same as ``fit(X).transform(X)``.
         """
         return self._table(self._fit(X))

@@ -5,26 +5,32 @@ built on this one.
 """
 
 from .._utils import publish
+from ._adapters import each, find_bookkeeping
+from ._build import graphs_from_records, settle_roles
 from ._correspondence import given_nodes, may_correspond
+from ._frames import is_frame
 from ._graph import Graph, node_ids, object_array, with_parts
-from ._named_attributes import Record, graphs_from_records
-from ._pack import Packed, pack, split_nodes, unpack
-from ._parts import MatrixLike, adjacency_matrix, label_table
+from ._pack import Packed, pack, pack_kinds, split_nodes, unpack
+from ._parts import MatrixLike, adjacency_matrix, as_array, label_table
 from ._positions import center_clouds
 from ._read import (
     Dense,
+    SampleNames,
     as_graphs,
     check_sizes,
     check_some_nodes,
     list_samples,
     read_graphs,
 )
-from ._schema import Roles, Schema
+from ._record import FEATURE, LABEL, Record, Roles
+from ._schema import Schema, labels_checked
 from ._spectra import laplacian_spectrum
 from ._transformer import GraphTransformer
 from ._types import GraphLike, Graphs
 
 __all__ = [
+    "FEATURE",
+    "LABEL",
     "Dense",
     "Graph",
     "GraphLike",
@@ -34,22 +40,30 @@ __all__ = [
     "Packed",
     "Record",
     "Roles",
+    "SampleNames",
     "Schema",
     "adjacency_matrix",
+    "as_array",
     "as_graphs",
     "center_clouds",
     "check_sizes",
     "check_some_nodes",
+    "each",
+    "find_bookkeeping",
     "given_nodes",
     "graphs_from_records",
+    "is_frame",
     "label_table",
+    "labels_checked",
     "laplacian_spectrum",
     "list_samples",
     "may_correspond",
     "node_ids",
     "object_array",
     "pack",
+    "pack_kinds",
     "read_graphs",
+    "settle_roles",
     "split_nodes",
     "unpack",
     "with_parts",

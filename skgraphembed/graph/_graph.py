@@ -1,14 +1,22 @@
 """One sample: a graph with optional attributes."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from .._utils import group_of_row
+from ._frames import (
+    by_node,
+    column_names,
+    is_frame,
+    names_same_nodes,
+    row_names,
+    square_matrix,
+)
 from ._parts import (
     EdgeValues,
     MatrixLike,
@@ -19,20 +27,16 @@ from ._parts import (
     real_table,
     symmetrised,
 )
+from ._record import NAME_PARTS, PART_NAMES
 
 if TYPE_CHECKING:
     import networkx
 
+ByNode: TypeAlias = Mapping[Any, object]
+
 NODE_PARTS = ("features", "labels", "positions")
 EDGE_PARTS = ("edge_labels", "edge_features")
 LABEL_PARTS = ("labels", "edge_labels")
-_NETWORKX_NAMES = {
-    "features": "features",
-    "labels": "label",
-    "positions": "pos",
-    "edge_labels": "label",
-    "edge_features": "features",
-}
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -40,11 +44,14 @@ class Graph:
     """A graph whose every part is optional.
 
     A point set and a bag of vectors are graphs without edges. The arrays are copied.
+    A node attribute may also be a dict keyed by node, or a pandas object whose index
+    names the nodes.
 
     Parameters
     ----------
     adjacency : array-like or sparse matrix of shape (n_nodes, n_nodes), optional
-        Edge weights; zero means no edge. Held as a ``csr_array``.
+        Edge weights; zero, or a masked entry, means no edge. Held as a ``csr_array``.
+        The axes of a data frame are the `node_ids`.
     features : array-like of shape (n_nodes, n_features), optional
         Real node attributes.
     labels : array-like of shape (n_nodes,) or (n_nodes, n_columns), optional
@@ -63,6 +70,12 @@ class Graph:
     directed : bool, default=False
         Whether edges have a direction. An asymmetric `adjacency` always does.
 
+    Attributes
+    ----------
+    column_names : dict or None
+        For each part, the name of the attribute that each of its columns came from.
+        None if the graph was made of bare arrays.
+
     Examples
     --------
     >>> from skgraphembed import Graph
@@ -78,41 +91,25 @@ class Graph:
     edge_features: NDArray[np.float64] | None = None
     node_ids: tuple[Hashable, ...] | None = None
     directed: bool = False
+    # No field, so `dataclasses.replace` drops it. Only the reader and __init__ set it.
+    column_names: ClassVar[Mapping[str, tuple[str, ...]] | None] = None
 
     def __init__(
         self,
         adjacency: MatrixLike | None = None,
         *,
-        features: MatrixLike | None = None,
-        labels: ArrayLike | None = None,
-        positions: ArrayLike | None = None,
+        features: MatrixLike | ByNode | None = None,
+        labels: ArrayLike | ByNode | None = None,
+        positions: ArrayLike | ByNode | None = None,
         edge_labels: EdgeValues | None = None,
         edge_features: EdgeValues | None = None,
         node_ids: Iterable[Hashable] | None = None,
         directed: bool = False,
     ) -> None:
-        fields, sizes = vars(self), {}
-        if adjacency is not None:
-            fields["adjacency"] = adjacency_matrix(adjacency)
-            sizes["adjacency"] = self.n_nodes
-        for name, table in zip(NODE_PARTS, (features, labels, positions), strict=True):
-            fields[name] = None if table is None else _table(table, name)
-            if table is not None:
-                sizes[name] = len(fields[name])
-        fields["node_ids"] = None
-        if node_ids is not None:
-            ids = tuple(node_ids.tolist() if hasattr(node_ids, "tolist") else node_ids)
-            fields["node_ids"], sizes["node_ids"] = ids, len(ids)
-            if len(set(ids)) < len(ids):
-                raise ValueError("node_ids must be distinct.")
-        if len(set(sizes.values())) > 1:
-            found = ", ".join(f"{name} has {size}" for name, size in sizes.items())
-            raise ValueError(f"The parts disagree on the number of nodes: {found}.")
-
-        if adjacency is None:
-            indptr = np.zeros(max(sizes.values(), default=0) + 1, dtype=np.int32)
-            fields["adjacency"] = make_csr(np.zeros(0), indptr[:0], indptr)
-        elif not directed:
+        fields = vars(self)
+        nodes = dict(zip(NODE_PARTS, (features, labels, positions), strict=True))
+        fields |= _node_fields(adjacency, nodes, node_ids)
+        if adjacency is not None and not directed:
             symmetric = symmetrised(self.adjacency)
             if symmetric is None:
                 directed = True
@@ -121,8 +118,22 @@ class Graph:
         fields["directed"] = bool(directed)
         for name, values in zip(EDGE_PARTS, (edge_labels, edge_features), strict=True):
             fields[name] = None if values is None else self._edge_table(values, name)
+        named = {part: keys for part in nodes if (keys := column_names(nodes[part]))}
+        if named:
+            names = self._default_names() | named
+            used = [key for part in NODE_PARTS for key in set(names.get(part, ()))]
+            if len(set(used)) == len(used):  # One name cannot stand for two tables.
+                fields["column_names"] = names
+
+    def _default_names(self) -> dict[str, tuple[str, ...]]:
+        tables = {part: getattr(self, part) for part in NODE_PARTS + EDGE_PARTS}
+        widths = {part: x.shape[1] for part, x in tables.items() if x is not None}
+        widths |= {"weight": 1} if self.adjacency.nnz else {}
+        return {part: (PART_NAMES[part],) * width for part, width in widths.items()}
 
     def _edge_table(self, values: EdgeValues, name: str) -> np.ndarray:
+        if is_frame(values) and names_same_nodes(values):
+            values = square_matrix(values, name, node_ids(self))[0]
         table = _table(per_entry(values, self.adjacency, self.directed, name), name)
         if self.directed:
             return table
@@ -143,12 +154,7 @@ class Graph:
     @property
     def n_edges(self) -> int:
         """The number of edges; an undirected edge and a self-loop count once."""
-        return int(np.count_nonzero(self._entries()[2]))
-
-    def _entries(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each stored entry's row and column, and whether it stands for its edge."""
-        rows, columns = group_of_row(self.adjacency.indptr), self.adjacency.indices
-        return rows, columns, (rows <= columns) | self.directed
+        return int(np.count_nonzero(edge_entries(self)[2]))
 
     def _attributes(self, parts: tuple[str, ...], index: int) -> dict[str, Any]:
         attributes = {}
@@ -157,7 +163,7 @@ class Graph:
                 value = table[index].copy()
                 if part in LABEL_PARTS:
                     value = value.item() if len(value) == 1 else tuple(value.tolist())
-                attributes[_NETWORKX_NAMES[part]] = value
+                attributes[PART_NAMES[part]] = value
         return attributes
 
     def to_networkx(self) -> "networkx.Graph":
@@ -176,7 +182,7 @@ class Graph:
         graph.add_nodes_from(
             (node, self._attributes(NODE_PARTS, i)) for i, node in enumerate(ids)
         )
-        rows, columns, once = self._entries()
+        rows, columns, once = edge_entries(self)
         for entry in np.flatnonzero(once).tolist():
             graph.add_edge(
                 ids[rows[entry]],
@@ -198,6 +204,47 @@ def _table(values: Any, part: str) -> np.ndarray:
     return (label_table if part in LABEL_PARTS else real_table)(values, part)
 
 
+def _node_fields(adjacency: Any, tables: dict[str, Any], ids: Any) -> dict[str, Any]:
+    """The adjacency, the node attributes and the ids, checked against each other."""
+    if ids is not None:
+        ids = tuple(ids.tolist() if hasattr(ids, "tolist") else ids)
+    are_axes = is_frame(adjacency)
+    if are_axes:
+        adjacency, ids = square_matrix(adjacency, "adjacency", ids)
+    fields: dict[str, Any] = {}
+    sizes = {}
+    if adjacency is not None:
+        fields["adjacency"] = adjacency_matrix(adjacency)
+        sizes["adjacency"] = fields["adjacency"].shape[0]
+    for name, table in tables.items():
+        if ids is None and adjacency is None and not sizes:
+            ids = list(table) if isinstance(table, Mapping) else row_names(table)
+            ids = ids if ids and len(set(ids)) == len(ids) else None
+        known = range(max(sizes.values(), default=0)) if ids is None else ids
+        if table is not None:
+            table = _table(by_node(table, name, known, are_axes), name)
+            sizes[name] = len(table)
+        fields[name] = table
+    fields["node_ids"] = None if ids is None else tuple(ids)
+    if ids is not None:
+        sizes["node_ids"] = len(ids)
+        if len(set(ids)) < len(ids):
+            raise ValueError("node_ids must be distinct.")
+    if len(set(sizes.values())) > 1:
+        found = ", ".join(f"{name} has {size}" for name, size in sizes.items())
+        raise ValueError(f"The parts disagree on the number of nodes: {found}.")
+    if adjacency is None:
+        indptr = np.zeros(max(sizes.values(), default=0) + 1, dtype=np.int32)
+        fields["adjacency"] = make_csr(np.zeros(0), indptr[:0], indptr)
+    return fields
+
+
+def edge_entries(graph: Graph) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each stored entry's row and column, and whether it stands for its edge."""
+    rows, columns = group_of_row(graph.adjacency.indptr), graph.adjacency.indices
+    return rows, columns, (rows <= columns) | graph.directed
+
+
 def node_ids(graph: Graph) -> Sequence[Hashable]:
     """The ids of a graph's nodes: their indices, unless it has others."""
     return graph.node_ids or range(graph.n_nodes)
@@ -206,10 +253,14 @@ def node_ids(graph: Graph) -> Sequence[Hashable]:
 def with_parts(graph: Graph, **parts: Any) -> Graph:
     """Copy `graph` with some parts replaced, which must be in their held form.
 
-    Nothing is checked, and the other parts are shared.
+    Nothing is checked, and the other parts are shared. New attributes or edges end the
+    graph's ties to the attributes that it was read from.
     """
     copy = object.__new__(Graph)
     vars(copy).update(vars(graph), **parts)
+    if graph.column_names is not None and parts.keys() - {"node_ids", "directed"}:
+        for name in "column_names", *NAME_PARTS.values():
+            vars(copy).pop(name, None)
     return copy
 
 

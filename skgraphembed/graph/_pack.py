@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._utils import group_of_row, make_offsets
-from ._graph import EDGE_PARTS, NODE_PARTS, Graph, with_parts
+from ._graph import Graph, with_parts
 from ._parts import make_csr, row_offsets
 from ._schema import Schema, encode, stack_part
 
@@ -76,6 +76,12 @@ def pack(graphs: Sequence[Graph], schema: Schema) -> Packed:
     )
 
 
+def pack_kinds(graphs: Sequence[Graph], schema: Schema) -> Packed:
+    """Pack graphs without the labels that only repeat a count among their features."""
+    packed = pack(graphs, schema)
+    return packed._replace(labels=packed.labels.take(schema.kind_labels, axis=1))
+
+
 def split_nodes(values: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:
     """Cut an array with a row for each packed node into a view for each graph."""
     return [values[start:stop] for start, stop in pairwise(offsets.tolist())]
@@ -139,10 +145,10 @@ def unpack(
         )
     }
     for part, table in parts.items():
-        if table is not None and part in NODE_PARTS:
-            pieces[part] = split_nodes(np.ascontiguousarray(table), offsets)
-        elif table is not None and part in EDGE_PARTS:
+        if table is not None and "edge" in part:
             pieces[part] = split_nodes(table[edges], entry_offsets)
+        elif table is not None:
+            pieces[part] = split_nodes(np.ascontiguousarray(table), offsets)
     blank = Graph(directed=directed)
     return [
         with_parts(blank, **dict(zip(pieces, values, strict=True)))

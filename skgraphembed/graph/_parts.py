@@ -14,7 +14,7 @@ from .._utils import group_of_row, make_offsets
 MatrixLike: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
 EdgeValues: TypeAlias = MatrixLike | Mapping[tuple[int, int], object]
 
-_SYMMETRY_TOLERANCE = 1e-6
+_ROUNDING = 1e-6  # A few times the precision of float32.
 
 
 @lru_cache(maxsize=256)
@@ -39,9 +39,32 @@ def row_offsets(rows: np.ndarray, n_rows: int) -> np.ndarray:
     return make_offsets(np.bincount(rows, minlength=n_rows))
 
 
+def as_array(values: Any) -> Any:
+    """Undo what NumPy would fail on or overlook: a tensor's ties, and a mask.
+
+    A masked value becomes None. Anything else is returned as it is.
+    """
+    if hasattr(values, "detach"):
+        tensor = values.detach().cpu()
+        tensor = tensor.double() if tensor.is_floating_point() else tensor
+        if "sparse" not in str(tensor.layout) or tensor.ndim != 2:
+            return tensor.to_dense().numpy()
+        entries = tensor.to_sparse_coo().coalesce()
+        ends = tuple(entries.indices().numpy())
+        return sparse.coo_array((entries.values().numpy(), ends), tuple(tensor.shape))
+    if np.ma.is_masked(values):
+        return np.where(values.mask, np.array(None), values.data)
+    first = values[0] if isinstance(values, list | tuple) and values else None
+    if hasattr(first, "detach") or np.ma.isMaskedArray(first):
+        return list(map(as_array, values))
+    return values
+
+
 def _as_table(values: np.ndarray, name: str) -> np.ndarray:
     if values.ndim == 1:
         return values[:, None]
+    if values.ndim == 3 and values.shape[1] == 1:  # as OpenCV lists points
+        return values[:, 0]
     if values.ndim != 2:
         raise ValueError(f"{name} must have 1 or 2 dimensions; got {values.shape}.")
     return values
@@ -49,20 +72,22 @@ def _as_table(values: np.ndarray, name: str) -> np.ndarray:
 
 def real_table(values: Any, name: str) -> np.ndarray:
     """Copy `values` into a finite float64 matrix; a vector becomes a column."""
-    if sparse.issparse(values):
+    if sparse.issparse(values := as_array(values)):
         values = values.toarray()
     try:
-        if np.iscomplexobj(values):
+        if np.iscomplexobj(values := np.asarray(values)):
             raise TypeError("complex numbers are not supported")
         table = np.array(values, dtype=np.float64, order="C")
-    except (TypeError, ValueError) as error:
+    except (OverflowError, TypeError, ValueError) as error:
         raise ValueError(
             f"{name} must be real numbers, in rows of equal length ({error})."
         ) from None
     table = _as_table(table, name)
     if not np.isfinite(table).all():
         row = np.argwhere(~np.isfinite(table))[0, 0]
-        raise ValueError(f"{name} has NaN or infinity in row {row}; fill or drop it.")
+        raise ValueError(
+            f"{name} has NaN, infinity or a masked value in row {row}; fill or drop it."
+        )
     return table
 
 
@@ -83,18 +108,23 @@ def _plain_label(value: Any, name: str) -> int | float | str:
 
 def label_table(values: Any, name: str) -> np.ndarray:
     """Copy `values` into a matrix of int64 or, failing that, of Python objects."""
+    values = as_array(values)
     if not (isinstance(values, np.ndarray) and values.dtype.kind in "iu"):
         values = np.array(values, dtype=object)
         plain = values.ravel().tolist()
-        if not set(map(type, plain)) <= {int, str, bool}:
+        if not (types := set(map(type, plain))) <= {int, str, bool}:
             plain = [_plain_label(value, name) for value in plain]
-        if not all(type(label) is int and abs(label) < 2**63 for label in plain):
-            return _as_table(np.array(plain, dtype=object).reshape(values.shape), name)
+            values = np.array(plain, dtype=object).reshape(values.shape)
+            types = set(map(type, plain))
+        if types - {int} or (plain and max(max(plain), -min(plain)) >= 2**63):
+            return _as_table(np.ascontiguousarray(values), name)
     return _as_table(np.array(values, dtype=np.int64, order="C"), name)
 
 
 def adjacency_matrix(adjacency: Any) -> sparse.csr_array:
     """Copy dense or sparse weights into a canonical ``csr_array``."""
+    is_masked = np.ma.is_masked(adjacency)
+    adjacency = adjacency.filled(0) if is_masked else as_array(adjacency)
     if not sparse.issparse(adjacency):
         adjacency = real_table(adjacency, "adjacency")
         adjacency = adjacency if len(adjacency) else np.zeros((0, 0))
@@ -102,7 +132,8 @@ def adjacency_matrix(adjacency: Any) -> sparse.csr_array:
     if len(shape) != 2 or shape[0] != shape[1]:
         raise ValueError(
             f"adjacency must be square; got shape {shape}. Pass points as "
-            "Graph(positions=array) and node vectors as Graph(features=array)."
+            "Graph(positions=array), node vectors as Graph(features=array), and an "
+            "edge list as networkx.Graph(edges)."
         )
     if sparse.issparse(adjacency):
         matrix = adjacency.tocsr(copy=True)
@@ -119,6 +150,24 @@ def adjacency_matrix(adjacency: Any) -> sparse.csr_array:
     )
 
 
+def are_rounded(
+    forward: np.ndarray, backward: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> bool:
+    """Whether rounding explains how the two directions of all edges differ.
+
+    `forward` and `backward` have a row for each edge, from `rows` to `columns`. A small
+    value may be what is left of a sum of large ones. But those would show at both ends
+    of its edge, and would not leave a whole number.
+    """
+    sizes = np.maximum(abs(forward), abs(backward))
+    largest = np.zeros((max(rows.max(), columns.max()) + 1, sizes.shape[1]))
+    np.maximum.at(largest, rows, sizes)
+    np.maximum.at(largest, columns, sizes)
+    are_exact = (forward == np.rint(forward)) & (backward == np.rint(backward))
+    scale = np.where(are_exact, sizes, np.minimum(largest[rows], largest[columns]))
+    return bool((abs(forward - backward) <= _ROUNDING * scale).all())
+
+
 def symmetrised(adjacency: sparse.csr_array) -> sparse.csr_array | None:
     """The exactly symmetric form of `adjacency`, or None if it is far from one."""
     rows, columns = group_of_row(adjacency.indptr), adjacency.indices
@@ -126,7 +175,8 @@ def symmetrised(adjacency: sparse.csr_array) -> sparse.csr_array | None:
     weights = adjacency.data
     if (rows[mirror] == columns).all() and (weights[mirror] == weights).all():
         return adjacency
-    if abs(adjacency - adjacency.T).max() > _SYMMETRY_TOLERANCE * abs(weights).max():
+    backward = adjacency[columns, rows]
+    if not are_rounded(weights[:, None], backward[:, None], rows, columns):
         return None
     return adjacency_matrix((adjacency + adjacency.T) / 2)
 
@@ -145,7 +195,7 @@ def per_entry(
             ]
         except KeyError as error:
             raise ValueError(f"{name} has no value for the edge {error}.") from None
-    if sparse.issparse(values):
+    if sparse.issparse(values := as_array(values)):
         values = values.toarray()
     values = np.atleast_1d(
         values if isinstance(values, np.ndarray) else np.array(values, dtype=object)

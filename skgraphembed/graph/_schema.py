@@ -1,35 +1,28 @@
 """What the graphs of a training set carry."""
 
 import warnings
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from itertools import repeat
+from itertools import compress
 from operator import add
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .._utils import Persistent
-from ._graph import EDGE_PARTS, LABEL_PARTS, NODE_PARTS, Graph
+from .._utils import Persistent, chunk_slices
+from ._graph import EDGE_PARTS, LABEL_PARTS, NODE_PARTS, Graph, with_parts
+from ._parts import symmetrised
+from ._record import Roles
 
 Categories = tuple[tuple[Any, ...], ...]
 _CATEGORIES = {"labels": "label_categories", "edge_labels": "edge_label_categories"}
-
-
-class Roles(NamedTuple):
-    """The attributes that make up each part of a graph; None leaves it to be found.
-
-    `ignored` and `ignored_edges` are those that were seen and given no role.
-    """
-
-    features: tuple[str, ...] | None = None
-    labels: tuple[str, ...] | None = None
-    positions: tuple[str, ...] | None = None
-    weight: tuple[str, ...] | None = None
-    edge_labels: tuple[str, ...] | None = None
-    edge_features: tuple[str, ...] | None = None
-    ignored: tuple[str, ...] | None = None
-    ignored_edges: tuple[str, ...] | None = None
+_CHUNK_GRAPHS = 1024
+_LABELS_SHOWN = 10
+_MAX_COUNTS = 16  # Up to so many values, a fingerprint tells a feature's apart anyway.
+_are_checked = ContextVar("are_checked", default=False)
 
 
 @dataclass(frozen=True)
@@ -47,7 +40,13 @@ class Schema(Persistent):
     dense : {"adjacency", "positions", "features"}
         What a dense array stands for.
     roles : Roles or None
-        Which named attributes of foreign graphs make up each part.
+        Which named attributes make up each part; None if the graphs had no names.
+    count_labels : tuple of int
+        The columns of the labels that only repeat a feature of few values, beside a
+        finer label: an atom's hydrogens, say. Node vectors take them as numbers alone.
+    literal_molecules : bool
+        Whether RDKit molecules are read as they were written, with their explicit
+        hydrogens and drawings. Only models that 0.1.0 saved do that.
 
     Examples
     --------
@@ -68,6 +67,14 @@ class Schema(Persistent):
     directed: bool = False
     dense: str = "adjacency"
     roles: Roles | None = None
+    count_labels: tuple[int, ...] = ()
+    literal_molecules: bool = False
+
+    @property
+    def kind_labels(self) -> list[int]:
+        """The columns of the labels other than the `count_labels`."""
+        columns = range(len(self.label_categories))
+        return [column for column in columns if column not in self.count_labels]
 
     @property
     def widths(self) -> dict[str, int]:
@@ -92,26 +99,74 @@ def stack_part(
     return np.zeros((n_rows, width or 0), np.int64 if part in LABEL_PARTS else float)
 
 
-def _distinct(column: np.ndarray) -> set[Any]:
-    return set((column if column.dtype == object else np.unique(column)).tolist())
+def _distinct(graphs: Sequence[Graph], part: str) -> list[set[Any]]:
+    """The values in each column of a part that holds labels."""
+    found: dict[int, set[Any]] = defaultdict(set)
+    for chunk in chunk_slices(len(graphs), _CHUNK_GRAPHS):
+        for index, column in enumerate(stack_part(graphs[chunk], part).T):
+            values = column if column.dtype == object else np.unique(column)
+            found[index].update(values.tolist())
+    return list(found.values())
+
+
+def _meaning(label: Any) -> Any:
+    """The number that a label is the usual spelling of, or else the label."""
+    for kind in (int, float) if isinstance(label, str) else ():
+        with suppress(ValueError):
+            if str(number := kind(label)) == label and number - number == 0:
+                return number
+    return label
 
 
 def _sorted(labels: set[Any]) -> tuple[Any, ...]:
-    return tuple(sorted(labels, key=lambda x: (isinstance(x, str), x)))
+    """One label for each meaning: numbers first, and then text."""
+    by_meaning = {_meaning(x): x for x in sorted(labels, key=repr)}
+    meanings = sorted(by_meaning, key=lambda x: (isinstance(x, str), x))
+    return tuple(by_meaning[meaning] for meaning in meanings)
+
+
+def _codes(labels: list[Any], known: tuple[Any, ...]) -> np.ndarray:
+    """Each label's index among the `known`, or -1. Files swap numbers and text."""
+    code_of = dict(zip(known, range(len(known)), strict=True))
+    if others := set(labels) - code_of.keys():
+        by_meaning = {_meaning(label): code for label, code in code_of.items()}
+        code_of |= {label: by_meaning.get(_meaning(label), -1) for label in others}
+    return np.fromiter(map(code_of.__getitem__, labels), np.int64, len(labels))
 
 
 def _categories(graphs: Sequence[Graph], part: str) -> Categories:
-    return tuple(_sorted(_distinct(column)) for column in stack_part(graphs, part).T)
+    return tuple(map(_sorted, _distinct(graphs, part)))
 
 
 def encode(labels: np.ndarray, categories: Categories) -> np.ndarray:
     """Each label's index among its column's categories, or -1."""
     codes = np.empty(labels.shape, dtype=np.int64)
     for column, known in enumerate(categories):
-        code_of = dict(zip(known, range(len(known)), strict=True))
-        found = map(code_of.get, labels[:, column].tolist(), repeat(-1))
-        codes[:, column] = np.fromiter(found, np.int64, len(labels))
+        codes[:, column] = _codes(labels[:, column].tolist(), known)
     return codes
+
+
+def _count_labels(
+    graphs: Sequence[Graph], categories: Categories, n_features: int
+) -> tuple[int, ...]:
+    # For each label that may be a count, the features that have equalled it so far.
+    twins = {
+        column: np.arange(n_features)
+        for column, known in enumerate(categories)
+        if len(categories) > 1
+        and len(known) <= _MAX_COUNTS
+        and str not in map(type, known)
+    }
+    for chunk in chunk_slices(len(graphs), _CHUNK_GRAPHS):
+        if any(map(len, twins.values())):
+            features = stack_part(graphs[chunk], "features", width=n_features)
+            labels = stack_part(graphs[chunk], "labels", width=len(categories))
+            for column, found in twins.items():
+                are_equal = features[:, found] == labels[:, [column]].astype(float)
+                twins[column] = found[are_equal.all(axis=0)]
+    repeated = [column for column, found in twins.items() if len(found)]
+    others = [len(x) for i, x in enumerate(categories) if i not in repeated]
+    return tuple(i for i in repeated if len(categories[i]) <= max(others, default=0))
 
 
 def _widths(graphs: Sequence[Graph], part: str) -> dict[int, int]:
@@ -152,59 +207,88 @@ def infer_schema(
             raise ValueError(f"{found}. All graphs must carry the same attributes.")
         width[part] = next(iter(first), 0)
     weights = [graph.adjacency.data for graph in graphs]
+    label_categories = _categories(graphs, "labels")
     return Schema(
         n_features=width["features"],
         n_dimensions=width["positions"],
         n_edge_features=width["edge_features"],
-        label_categories=_categories(graphs, "labels"),
+        label_categories=label_categories,
         edge_label_categories=_categories(graphs, "edge_labels"),
         has_edges=any(map(len, weights)),
         weighted=bool((np.concatenate(weights) != 1).any()),
         directed=any(graph.directed for graph in graphs),
         dense=dense,
         roles=roles,
+        count_labels=_count_labels(graphs, label_categories, width["features"]),
     )
 
 
-def check_schema(graphs: Sequence[Graph], names: Sequence[str], schema: Schema) -> None:
-    """Require `graphs` to carry what the training graphs did."""
+def conform(graphs: list[Graph], names: Sequence[str], schema: Schema) -> list[Graph]:
+    """Require what the training graphs carried, and take away what they did not."""
+    extra = []
     for part, expected in schema.widths.items():
         if part in EDGE_PARTS and not schema.has_edges:
             continue
         for width, index in _widths(graphs, part).items():
-            if width != expected:
+            if width and not expected:
+                extra.append(part)
+            elif width != expected:
                 raise ValueError(
                     f"{names[index]} has {_describe(part, width)}, but the graphs in "
-                    f"fit had {_describe(part, expected)}. Pass the same attributes."
+                    f"fit had {_describe(part, expected)}. Pass the same attributes, "
+                    f"or fit without them: put GraphConverter({part}=None) first."
                 )
     if schema.has_edges and not schema.directed:
         for index, graph in enumerate(graphs):
-            if graph.directed and (graph.adjacency != graph.adjacency.T).nnz:
+            if graph.directed and symmetrised(graph.adjacency) is None:
                 raise ValueError(
                     f"{names[index]} is directed, but the graphs in fit were not. "
                     "Make it undirected, or fit on directed graphs."
                 )
+    return [with_parts(g, **dict.fromkeys(extra)) for g in graphs] if extra else graphs
 
 
 def _new_labels(
     graphs: Sequence[Graph], part: str, categories: Categories
 ) -> Categories:
     """For each column of a part, the labels that its `categories` lack."""
-    table = stack_part(graphs, part, width=len(categories))
+    distinct = list(map(list, _distinct(graphs, part))) or [[]] * len(categories)
     return tuple(
-        _sorted(_distinct(table[:, i]) - set(x)) for i, x in enumerate(categories)
+        _sorted(set(compress(values, _codes(values, known) < 0)))
+        for values, known in zip(distinct, categories, strict=False)
     )
 
 
+@contextmanager
+def labels_checked() -> Iterator[None]:
+    """Keep the steps inside an estimator from repeating its warning of new labels."""
+    token = _are_checked.set(True)
+    try:
+        yield
+    finally:
+        _are_checked.reset(token)
+
+
 def warn_of_new_labels(graphs: Sequence[Graph], schema: Schema) -> None:
-    """Name the labels that the training graphs did not have."""
+    """Name, in one warning, the labels that the training graphs did not have."""
+    if _are_checked.get():
+        return
+    found = []
     for part, name in _CATEGORIES.items():
-        if unseen := set().union(*_new_labels(graphs, part, getattr(schema, name))):
-            shown = ", ".join(sorted(map(repr, unseen))[:10])
-            warnings.warn(
-                f"These {part} were not seen in fit, and count as unknown: {shown}.",
-                stacklevel=2,
-            )
+        columns = _new_labels(graphs, part, getattr(schema, name))
+        keys = getattr(schema.roles, part, ())
+        keys = keys if len(keys) == len(columns) else [part] * len(columns)
+        found += [
+            f"{', '.join(map(repr, unseen[:_LABELS_SHOWN]))} in {key}"
+            for key, unseen in zip(keys, columns, strict=True)
+            if unseen
+        ]
+    if found:
+        warnings.warn(
+            "These labels were not seen in fit, and count as unknown: "
+            f"{'; '.join(found)}.",
+            stacklevel=2,
+        )
 
 
 def with_new_labels(graphs: Sequence[Graph], schema: Schema) -> Schema:

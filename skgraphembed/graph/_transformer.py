@@ -5,10 +5,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import get_config
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils import Estimator, atomic
+from .._utils import Estimator, atomic, check_option
 from ._graph import Graph, object_array
 from ._read import Dense, read_graphs
 from ._types import Graphs
@@ -38,6 +39,17 @@ class GraphTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):
 
     def _transform(self, samples: list[Any]) -> Iterable[Graph]:
         raise NotImplementedError
+
+    def _output(self, graphs: Iterable[Graph], X: Any) -> Any:
+        """An array; or for pandas output a frame, to hand the index of `X` on."""
+        array = object_array(graphs)
+        own = getattr(self, "_sklearn_output_config", {})
+        wanted = own.get("transform", get_config()["transform_output"])
+        if wanted != "pandas" or not hasattr(X, "iloc"):
+            return array
+        from pandas import DataFrame
+
+        return DataFrame(array, X.index, self.get_feature_names_out())
 
     @atomic
     def fit(self, X: Graphs, y: ArrayLike | None = None) -> Self:
@@ -72,7 +84,7 @@ class GraphTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):
             New graphs; the input is not changed.
         """
         check_is_fitted(self)
-        return object_array(self._transform(self._read(X, reset=False)))
+        return self._output(self._transform(self._read(X, reset=False)), X)
 
     @atomic
     def fit_transform(self, X: Graphs, y: ArrayLike | None = None) -> np.ndarray:
@@ -92,21 +104,25 @@ class GraphTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):
         """
         samples = self._read(X, reset=True)
         self._fit(samples)
-        return object_array(self._transform(samples))
+        return self._output(self._transform(samples), X)
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Do nothing, so that a whole Pipeline can be asked for data frames.
+        """Say whether the index of pandas input is handed on to the next step.
 
         Parameters
         ----------
-        transform : str, optional
-            Ignored: graphs are not a table.
+        transform : {"default", "pandas", "polars"}, optional
+            With "pandas", a Series or data frame gives a frame with its index and the
+            one column "graph". Anything else gives an array.
 
         Returns
         -------
         self : object
             This step.
         """
+        check_option("transform", transform, (None, "default", "pandas", "polars"))
+        if transform is not None:  # scikit-learn's clone copies this attribute.
+            self._sklearn_output_config = {"transform": transform}
         return self
 
     def get_feature_names_out(

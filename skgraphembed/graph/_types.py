@@ -14,6 +14,20 @@ class NetworkxGraph(Protocol):
         """Whether edges may be parallel."""
 
 
+class IgraphGraph(Protocol):
+    """A graph of igraph."""
+
+    def vcount(self) -> int:
+        """The number of vertices."""
+
+
+class RustworkxGraph(Protocol):
+    """A ``PyGraph`` or ``PyDiGraph`` of rustworkx."""
+
+    def num_nodes(self) -> int:
+        """The number of nodes."""
+
+
 class PygData(Protocol):
     """A ``Data`` object of PyTorch Geometric."""
 
@@ -28,5 +42,13 @@ class Molecule(Protocol):
         """The number of sets of coordinates."""
 
 
-GraphLike: TypeAlias = Graph | NetworkxGraph | PygData | Molecule | MatrixLike
+GraphLike: TypeAlias = (
+    Graph
+    | NetworkxGraph
+    | IgraphGraph
+    | RustworkxGraph
+    | PygData
+    | Molecule
+    | MatrixLike
+)
 Graphs: TypeAlias = Iterable[GraphLike]

@@ -9,7 +9,15 @@ from sklearn.base import BaseEstimator, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils import check_option, make_offsets, map_chunks
-from ..graph import Graph, Graphs, node_ids, object_array, unpack, with_parts
+from ..graph import (
+    Graph,
+    Graphs,
+    labels_checked,
+    node_ids,
+    object_array,
+    unpack,
+    with_parts,
+)
 from ._inputs import Inputs, read_inputs
 
 # The nodes and edges that one call of the estimator gets, over all copies of a graph.
@@ -100,7 +108,8 @@ def _class_indices(inputs: Inputs, target: ArrayLike | None) -> list[int | None]
         return [None] * n_graphs
     if target is None:
         samples = inputs.samples(np.arange(n_graphs), object_array(inputs.graphs))
-        target = estimator.predict(samples)
+        with labels_checked():
+            target = estimator.predict(samples)
     classes = estimator.classes_.tolist()
     targets = (
         np.asarray(target, object).tolist() if np.ndim(target) else [target] * n_graphs
@@ -113,6 +122,7 @@ def _class_indices(inputs: Inputs, target: ArrayLike | None) -> list[int | None]
     return list(map(classes.index, targets))
 
 
+@labels_checked()
 def _explain(
     cases: list[tuple[int, int | None]], inputs: Inputs, occlusion: str
 ) -> list[np.ndarray]:

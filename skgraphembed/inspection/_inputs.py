@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from ..graph import Graph, GraphTransformer, read_graphs
+from ..graph import Graph, GraphTransformer, list_samples, read_graphs
 
 
 class Inputs(NamedTuple):
@@ -42,7 +42,7 @@ def _follow(step: Any, X: Any) -> Inputs | None:
     if hasattr(step, "schema_"):
         return Inputs(step, read_graphs(X, schema=step.schema_)[0])
     if isinstance(step, GraphTransformer):
-        return Inputs("passthrough", list(step.transform(X)))
+        return Inputs("passthrough", list_samples(step.transform(X)))
     if isinstance(step, ColumnTransformer):
         return _follow_columns(step, X)
     if isinstance(step, FeatureUnion):

@@ -1,9 +1,10 @@
-"""Points, images, tables and foreign graphs to graphs."""
+"""Points, images, molecules, tables and foreign graphs to graphs."""
 
 from .._utils import publish
 from ._contour import ContourGraph
 from ._converter import GraphConverter
 from ._keypoints import KeypointGraph
+from ._molecules import MoleculeGraph
 from ._proximity import ProximityGraph
 from ._tables import graphs_from_tables
 
@@ -11,6 +12,7 @@ __all__ = [
     "ContourGraph",
     "GraphConverter",
     "KeypointGraph",
+    "MoleculeGraph",
     "ProximityGraph",
     "graphs_from_tables",
 ]

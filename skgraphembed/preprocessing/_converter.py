@@ -22,7 +22,7 @@ def chosen_roles(**choices: Choice) -> Roles:
 
 
 class GraphConverter(GraphTransformer):
-    """Read networkx, PyTorch Geometric or RDKit graphs, choosing their attributes.
+    """Read the graphs of other libraries, choosing among their attributes.
 
     Every estimator reads such graphs by itself, as ``GraphConverter()`` does. Put this
     step first to choose otherwise. Each parameter is an attribute's name, a list of
@@ -34,7 +34,9 @@ class GraphConverter(GraphTransformer):
         Real node attributes. "auto" takes numbers and vectors.
     labels : str, list of str or None, default="auto"
         Categorical node attributes. "auto" takes ``label``, strings that are not
-        names, booleans, enums, and integers with at most 64 distinct values.
+        names, booleans, enums, whole numbers with at most 64 distinct values, and the
+        one-hot blocks of vectors. ``"x[2]"`` is a column of the vector ``x``, and
+        ``"x[0:7]"`` a one-hot block.
     positions : str, list of str or None, default="auto"
         Coordinates. "auto" takes ``pos``.
     weight : str or None, default="auto"

@@ -488,7 +488,7 @@ class SubmersionEmbedder(
             raise ValueError(f"label must be one of {self.classes_}; got {label!r}.")
         index = None if label is None else self.classes_.tolist().index(label)
         names = ["source", "target"]
-        graphs = Samples([source, target], names).graphs(self.schema_)
+        graphs = Samples([source, target], names).checked(self.schema_).items
         check_sizes(graphs, max_nodes, names)
         return self._predictor().match(graphs, index, one_to_one)
 
@@ -709,7 +709,7 @@ class SubmersionEmbedder(
         """Return one of the predictor's outputs for each chunk of the samples."""
         return map_chunks(
             partial(output, self._predictor()),
-            samples,
+            samples.checked(self.schema_),
             chunk_size=samples.chunk_size,
             n_jobs=self.n_jobs,
             verbose=self.verbose,

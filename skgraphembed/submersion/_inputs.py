@@ -1,5 +1,6 @@
 """Turning tables and graphs into node vectors, a chunk at a time."""
 
+import warnings
 from collections.abc import Sequence
 from functools import partial
 from numbers import Number
@@ -13,7 +14,17 @@ from sklearn.utils.validation import validate_data
 
 from .._utils import Table, fair_quota, group_of_row, make_offsets, map_chunks
 from ..features import GraphFingerprint, NeighborhoodFeatures
-from ..graph import Dense, Graph, Schema, object_array, pack, read_graphs
+from ..graph import (
+    Dense,
+    Graph,
+    Schema,
+    as_array,
+    is_frame,
+    labels_checked,
+    object_array,
+    pack_kinds,
+    read_graphs,
+)
 from ._scores import ScoredNodes
 from ._subsampling import PILOT_NODES, node_correlation, spread_nodes
 
@@ -32,7 +43,7 @@ class NodeTable(NamedTuple):
 
 
 class Samples:
-    """A validated table or a list of unread graphs, whose slices know their place."""
+    """A validated table or a list of graphs, whose slices know their place."""
 
     def __init__(self, items: Any, names: Sequence[int | str] | None = None) -> None:
         self.items = items
@@ -62,15 +73,17 @@ class Samples:
         names = [f"X[{name}]" if isinstance(name, int) else name for name in self.names]
         return read_graphs(self.items, name=names, **how)
 
-    def graphs(self, schema: Schema) -> list[Graph]:
-        """Read the graphs, and check them against the training graphs."""
-        return self.read(schema=schema)[0]
+    def checked(self, schema: Schema) -> "Samples":
+        """Read all the graphs at once, so that each doubt about them is voiced once."""
+        return (
+            self if self.is_table else Samples(self.read(schema=schema)[0], self.names)
+        )
 
     def nodes(self, features: Any, schema: Schema) -> NodeTable:
         """Return the vectors of all nodes; a table's row is a graph of one node."""
         if self.is_table:
             return NodeTable(self.items, np.arange(len(self) + 1))
-        return node_vectors(self.graphs(schema), features, schema)
+        return node_vectors(self.items, features, schema)
 
 
 def is_table(X: Any) -> bool:
@@ -78,14 +91,19 @@ def is_table(X: Any) -> bool:
     if sparse.issparse(X):
         return True
     if hasattr(X, "__array__"):
+        if sparse.issparse(X := as_array(X)):
+            return True
         array = np.asarray(X)
         if array.dtype != object or array.ndim > 2:
-            return array.ndim <= 2
+            return array.ndim <= 2 and array.dtype.kind not in "SU"
         if array.shape[1:] not in ((), (1,)):
-            return not any(isinstance(item, Graph) for item in array[:1].flat)
+            first = array[:1].ravel().tolist()
+            are_ids = not is_frame(X) and all(isinstance(x, str | tuple) for x in first)
+            return not (are_ids or any(isinstance(item, Graph) for item in first))
         return array.size > 0 and isinstance(array.flat[0], Number)
     if isinstance(X, list | tuple) and X:
-        first = X[0]
+        first = as_array(X[0])
+        first = np.asarray(first)[()] if hasattr(first, "__array__") else first
         if isinstance(first, list | tuple | np.ndarray) and len(first):
             first = first[0]
         return isinstance(first, Number | np.bool_)
@@ -95,7 +113,11 @@ def is_table(X: Any) -> bool:
 def read_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Samples:
     """Validate a table, and record or check its columns."""
     table = validate_data(
-        estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite=False
+        estimator,
+        as_array(X),
+        reset=reset,
+        accept_sparse="csr",
+        ensure_all_finite=False,
     )
     if table.dtype.kind != "f" or table.dtype.itemsize not in (4, 8):
         table = table.astype(float)
@@ -104,8 +126,24 @@ def read_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Samples:
         table.sum_duplicates()
     if not np.isfinite(table.data if sparse.issparse(table) else table).all():
         row = np.flatnonzero(~np.isfinite(abs(table).sum(axis=1)))[0]
-        raise ValueError(f"X[{row}] contains NaN or infinity. Impute or drop it.")
+        raise ValueError(
+            f"X[{row}] contains NaN or infinity, or is masked. Impute or drop it."
+        )
+    may_be_ids = isinstance(X, np.ndarray) and X.dtype == object
+    if reset and _are_alike(table, in_any_order=may_be_ids):
+        warnings.warn(
+            "All rows of X hold the same values, so there is nothing to learn from. If "
+            "numpy.array has made rows of node ids from your graphs, use as_graphs.",
+            stacklevel=2,
+        )
     return Samples(table)
+
+
+def _are_alike(table: Table, *, in_any_order: bool) -> bool:
+    if sparse.issparse(table) or len(table) < 2:
+        return False
+    rows = np.sort(table, axis=1) if in_any_order else table
+    return bool((rows[0] == rows[-1]).all() and (rows == rows[0]).all())
 
 
 def dense_meaning(features: Any) -> Dense:
@@ -156,10 +194,11 @@ def node_vectors(graphs: list[Graph], features: Any, schema: Schema) -> NodeTabl
     if isinstance(features, ScoredNodes):
         return NodeTable(*features.vectors(graphs))
     if type(features) is NeighborhoodFeatures:  # skips building a Graph for each
-        packed = pack(graphs, schema)
+        packed = pack_kinds(graphs, schema)
         return NodeTable(features._describe(packed), packed.offsets)
     if features != "passthrough":
-        graphs = list(features.transform(object_array(graphs)))
+        with labels_checked():
+            graphs = list(features.transform(object_array(graphs)))
         if not isinstance(graphs[0], Graph):
             raise TypeError(
                 f"features must return graphs, but {type(features).__name__} returns a "

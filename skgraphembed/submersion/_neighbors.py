@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from .._utils import Estimator, atomic, check_number, chunk_slices
-from ..graph import Graphs, MatrixLike, Schema
+from ..graph import Graphs, MatrixLike, Schema, labels_checked
 from ._embedder import SubmersionEmbedder
 
 _CHUNK_CANDIDATES = 2**18  # Bounds the distances that are held at once.
@@ -188,7 +188,8 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
         """Return the embeddings and the class probabilities."""
         X = list(X) if isinstance(X, Iterator) else X
         embedding = np.asarray(self.embedder_.transform(X), dtype=float)
-        return embedding, self.embedder_.predict_proba(X)
+        with labels_checked():
+            return embedding, self.embedder_.predict_proba(X)
 
     def _retrieve(
         self, queries: np.ndarray, proba: np.ndarray, k: int, *, skip_own: bool

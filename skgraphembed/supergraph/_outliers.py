@@ -1,6 +1,5 @@
 """Graphs that a density finds surprising for their size."""
 
-import warnings
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
@@ -11,7 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils import Estimator, RandomStateLike, atomic, check_number, map_chunks
-from ..graph import Graph, Graphs, object_array, read_graphs, with_parts
+from ..graph import Graph, Graphs, labels_checked, object_array, read_graphs, with_parts
 from ._supergraph import Supergraph
 
 _N_FOLDS = 5  # Each costs a fit, on nearly enough graphs to stand for the whole.
@@ -95,7 +94,8 @@ def _held_out_scores(
     folds: list[np.ndarray], density: BaseEstimator, graphs: np.ndarray
 ) -> np.ndarray:
     (fold,) = folds
-    return clone(density).fit(np.delete(graphs, fold)).score_samples(graphs[fold])
+    with labels_checked():  # A label that only one fold has is no news to the caller.
+        return clone(density).fit(np.delete(graphs, fold)).score_samples(graphs[fold])
 
 
 class GraphOutlierDetector(OutlierMixin, Estimator):
@@ -195,19 +195,16 @@ class GraphOutlierDetector(OutlierMixin, Estimator):
 
         order = np.lexsort([rng.permutation(len(graphs)), sizes])
         folds = [order[k::_N_FOLDS] for k in range(min(_N_FOLDS, len(graphs)))]
-        with warnings.catch_warnings():
-            # A label that only one fold has is no news to the caller.
-            warnings.filterwarnings("ignore", message=".* were not seen in fit")
-            held_out = map_chunks(
-                _held_out_scores,
-                folds,
-                density,
-                graphs,
-                chunk_size=1,
-                n_jobs=self.n_jobs,
-                verbose=self.verbose,
-                label="Folds",
-            )
+        held_out = map_chunks(
+            _held_out_scores,
+            folds,
+            density,
+            graphs,
+            chunk_size=1,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+            label="Folds",
+        )
         scores = np.concatenate(held_out)[np.concatenate(folds).argsort()]
         self._typicality = Typicality.of(scores, listed)
         self.training_scores_ = self._typicality.adjust(scores, listed)
@@ -250,7 +247,9 @@ class GraphOutlierDetector(OutlierMixin, Estimator):
         """
         check_is_fitted(self)
         graphs, _ = read_graphs(X, schema=self.schema_)
-        return self._typicality.adjust(self.estimator_.score_samples(graphs), graphs)
+        with labels_checked():
+            scores = self.estimator_.score_samples(graphs)
+        return self._typicality.adjust(scores, graphs)
 
     def decision_function(self, X: Graphs) -> np.ndarray:
         """Compute each graph's score less the threshold.

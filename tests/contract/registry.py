@@ -1,6 +1,7 @@
 """Every public estimator, samples that suit it, and a way to compare its outputs."""
 
 from functools import cache
+from importlib.util import find_spec
 from inspect import isclass
 
 import networkx as nx
@@ -25,7 +26,9 @@ ON_IMAGES = {
     "OrientationHistogram",
     "ProjectionHistogram",
 }
-ON_GRAPHS = sorted(set(ESTIMATORS) - ON_IMAGES)
+if find_spec("rdkit") is None:
+    del ESTIMATORS["MoleculeGraph"]
+ON_GRAPHS = sorted(set(ESTIMATORS) - ON_IMAGES - {"MoleculeGraph"})
 METHODS = ["transform", "predict_proba", "predict", "score_samples"]
 N_SAMPLES = 18
 
@@ -95,11 +98,16 @@ def _ring(kind, rng):
     return ring
 
 
+def _smiles(kind, rng):
+    return "C" * rng.integers(1, 5) + ["[C@H](N)O", "c1ccncc1"][kind]
+
+
 def samples(name, seed=0):
-    """Two easy classes, as networkx graphs or as images."""
+    """Two easy classes, as networkx graphs, images or SMILES."""
     rng = np.random.default_rng(seed)
     y = np.arange(N_SAMPLES) % 2
     build = _image if name in ON_IMAGES else _tree if "Tree" in name else _ring
+    build = _smiles if name == "MoleculeGraph" else build
     targets = [0.5, 2.0] if name == "GraphRegressor" else ["no", "yes"]
     return [build(int(kind), rng) for kind in y], np.array(targets)[y]
 

@@ -3,6 +3,7 @@
 Run as a module, this stores those that the current format lacks.
 """
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,8 +14,8 @@ from scipy import sparse
 from skgraphembed import Graph, as_graphs
 from skgraphembed._utils import FORMAT_VERSION
 from skgraphembed.datasets import make_graph_classes
-from skgraphembed.graph import with_parts
-from tests.contract.registry import ESTIMATORS, ON_IMAGES, make, outputs, samples
+from skgraphembed.graph import object_array, with_parts
+from tests.contract.registry import ESTIMATORS, ON_GRAPHS, make, outputs, samples
 from tests.supergraph.planted import correlations
 
 SAVED = Path(__file__).with_name("saved")
@@ -29,12 +30,19 @@ def molecules(smiles):
     return [Chem.MolFromSmiles(text) for text in smiles]
 
 
+def unnamed(graphs):
+    """Graphs as of bare arrays, which is all that format 1 had."""
+    return object_array(map(replace, as_graphs(graphs)))
+
+
 # Each of these gives the training samples, their classes, and new samples.
 
 
 def usual(name):
     (X, y), new = samples(name), samples(name, seed=1)[0][:2]
-    return (X, y, new) if name in ON_IMAGES else (as_graphs(X), y, as_graphs(new))
+    if name not in ON_GRAPHS:
+        return X, y, new
+    return unnamed(X), y, unnamed(new)
 
 
 def fixed_nodes():
@@ -82,7 +90,7 @@ def rdkit():
 
 
 def networkx():
-    return *samples("Supergraph"), usual("Supergraph")[2]
+    return *samples("Supergraph"), as_graphs(samples("Supergraph", seed=1)[0][:2])
 
 
 def fit(name, data, **params):
@@ -95,7 +103,7 @@ def fit_in_batches(name):
     for seed in 0, 2:
         X, y = samples(name, seed)
         classes = {"classes": ["no", "yes"]} if name in CLASSIFIERS else {}
-        model.partial_fit(as_graphs(X), y, **classes)
+        model.partial_fit(unnamed(X), y, **classes)
     return model, usual(name)[2]
 
 

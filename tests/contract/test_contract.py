@@ -11,8 +11,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
@@ -34,6 +36,7 @@ from tests.contract.registry import (
     ESTIMATORS,
     METHODS,
     N_SAMPLES,
+    ON_GRAPHS,
     ON_IMAGES,
     assert_same,
     column,
@@ -99,7 +102,7 @@ def test_every_parameter_is_checked(name):
 @every
 def test_a_refit_repeats_the_first_and_changes_no_input(name):
     X, y = samples(name)
-    X = X if name in ON_IMAGES else as_graphs(X)
+    X = as_graphs(X) if name in ON_GRAPHS else X
     before = joblib.hash(copy.deepcopy(X))
     estimator = make(name).fit(*samples(name, seed=1)).fit(X, y)
     state = joblib.hash(estimator)
@@ -170,7 +173,9 @@ def test_set_output_gives_named_columns_for_tables_only(name):
     expected = fitted(name).transform(X)
     step = copy.deepcopy(fitted(name)).set_output(transform="pandas")
     if sparse.issparse(expected):
-        assert len(step.get_feature_names_out()) == expected.shape[1]
+        step.set_params(sparse_output=False)
+        assert_array_equal(step.transform(X), expected.toarray())
+        assert_array_equal(step.transform(X).columns, step.get_feature_names_out())
     elif returns_graphs(name):
         assert_same(plain(step.transform(X)), plain(expected))
     else:
@@ -178,6 +183,28 @@ def test_set_output_gives_named_columns_for_tables_only(name):
         assert isinstance(table, pd.DataFrame)
         assert_array_equal(table.columns, step.get_feature_names_out())
         assert_array_equal(table, expected)
+
+
+@pytest.mark.parametrize("name", TRANSFORMERS)
+def test_pandas_output_keeps_the_index(name):
+    X = pd.DataFrame(column(samples(name)[0][:3]), index=[7, 2, 5])
+    step = copy.deepcopy(fitted(name))
+    if "sparse_output" in step.get_params():
+        step.set_params(sparse_output=False)
+    with config_context(transform_output="pandas"):
+        assert step.transform(X).index.tolist() == [7, 2, 5]
+    assert step.set_output(transform="pandas").transform(X).index.tolist() == [7, 2, 5]
+
+
+def test_columns_from_graphs_join_their_own_rows():
+    X = samples("Codebook")[0]
+    frame = pd.DataFrame({"graph": as_graphs(X), "row": range(len(X))}).iloc[::-1]
+    words = make_pipeline(make("NeighborhoodFeatures"), make("Codebook"))
+    step = make_column_transformer((words, "graph"), remainder="passthrough")
+    expected = step.fit_transform(frame)
+    assert_array_equal(
+        step.set_output(transform="pandas").fit_transform(frame), expected
+    )
 
 
 @every

@@ -1,9 +1,11 @@
 """Inputs that users really bring, through every estimator that takes graphs."""
 
 import copy
+from functools import partial
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,6 +15,7 @@ from scipy import sparse
 from skgraphembed import Graph, as_graphs
 from tests.contract.registry import (
     ESTIMATORS,
+    METHODS,
     ON_GRAPHS,
     assert_finite,
     assert_same,
@@ -22,6 +25,7 @@ from tests.contract.registry import (
     samples,
 )
 from tests.strategies import awkward_graphs
+from tests.supergraph.planted import correlations
 
 CLASSIFIERS = ["SubmersionEmbedder", "SubmersionNeighbors", "SupergraphClassifier"]
 # These two take trees and contours only.
@@ -182,7 +186,11 @@ def test_badly_scaled_features_cost_no_accuracy(name, flaw):
 @on_graphs
 @pytest.mark.parametrize(
     ("attribute", "value", "cause"),
-    [("atom", np.nan, "missing"), ("atom", None, "lack"), ("new", [1, np.inf], "new")],
+    [
+        ("atom", np.nan, "missing"),
+        ("atom", None, "lack"),
+        ("atom", [1, np.inf], "atom"),
+    ],
 )
 def test_a_bad_value_names_the_graph_and_leaves_the_model(
     name, attribute, value, cause
@@ -282,3 +290,52 @@ def test_random_awkward_graphs_give_finite_output_alone_or_together(name, graphs
     together = outputs(model, X)
     assert_finite(together)
     assert_same(outputs(model, X[-1:]), together[-1:], 1e-7)
+
+
+@on_graphs
+def test_an_extra_attribute_after_fit_changes_nothing(name):
+    X = samples(name)[0][:3]
+    expected = outputs(fitted(name), X)
+    X[1].nodes[1]["new"] = [1, np.inf]
+    X[2].edges[0, 1]["new"] = "text"
+    assert_same(outputs(fitted(name), X), expected)
+
+
+@on_graphs
+def test_reading_beforehand_changes_nothing(name):
+    X, y = samples(name)
+    expected = outputs(fitted(name), X[:3])
+    assert_same(outputs(make(name).fit(as_graphs(X), y), X[:3]), expected)
+    assert_same(outputs(fitted(name), as_graphs(X[:3])), expected)
+
+
+@on_graphs
+def test_unseen_labels_give_one_warning_a_call(name):
+    X = samples(name)[0] * 8  # more than one chunk
+    X[0].nodes[0]["atom"], X[-1].nodes[0]["atom"] = "Xe", "Kr"
+    X[0].edges[0, 1]["bond"] = "#"
+    for method in filter(partial(hasattr, fitted(name)), METHODS):
+        with pytest.warns(UserWarning, match="'Kr', 'Xe' in atom") as caught:
+            getattr(fitted(name), method)(X)
+        assert len(caught) == 1
+
+
+def test_a_step_inside_the_embedder_does_not_warn_again():
+    X, y = samples("SubmersionEmbedder")
+    model = make("SubmersionEmbedder", features=make("HeatKernelEmbedding")).fit(X, y)
+    X[0].nodes[0]["atom"] = "Xe"
+    with pytest.warns(UserWarning, match="Xe") as caught:
+        model.predict(X)
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("name", ["SubmersionEmbedder", "SupergraphClassifier"])
+def test_connectivity_frames_may_list_their_regions_in_any_order(name):
+    X, y = correlations(60, 8, 1.0)
+    rng, regions = np.random.default_rng(0), [f"r{i}" for i in range(8)]
+    frames = [pd.DataFrame(matrix, regions, regions) for matrix in X]
+    relisted = [f.iloc[rng.permutation(8), rng.permutation(8)] for f in frames]
+    model = make(name).fit(relisted[:40], y[:40])
+    assert model.score(relisted[40:], y[40:]) >= 0.9
+    expected = model.predict_proba(frames[40:])
+    assert_allclose(model.predict_proba(relisted[40:]), expected, atol=1e-9)

@@ -11,9 +11,10 @@ import pytest
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.pipeline import make_pipeline
 
-from skgraphembed import SubmersionEmbedder
+from skgraphembed import SubmersionEmbedder, as_graphs
 from skgraphembed._utils import FORMAT_VERSION, _format1
 from skgraphembed.features import DistanceHistogram
+from skgraphembed.graph import Schema, read_graphs
 from tests.contract.registry import assert_same, make, outputs, samples
 from tests.contract.stored import MODELS, NEW_MOLECULES, SAVED, fixed_nodes, molecules
 from tests.contract.test_safety import run_python
@@ -22,6 +23,7 @@ from tests.test_package import OBJECTS
 
 def stored(pattern="*"):
     paths = sorted(SAVED.glob(f"*/{pattern}.joblib"))
+    paths = [x for x in paths if x.stem != "MoleculeGraph" or x.stem in MODELS]
     return pytest.mark.parametrize(
         "path", paths, ids=lambda path: f"{path.parent.name}-{path.stem}"
     )
@@ -46,9 +48,33 @@ def test_a_model_of_molecules_reads_new_ones_as_it_did(path):
     assert_same(outputs(model, molecules(NEW_MOLECULES)), expected, 1e-4)
 
 
+def test_format_1_reads_molecules_as_they_are_written():
+    chem = pytest.importorskip("rdkit.Chem")
+    old = joblib.load(SAVED / "format-1" / "SubtreeHistogram-rdkit.joblib")[0]
+    (graph,), _ = read_graphs(molecules(["C[C@H](O)CC"]), schema=old.schema_)
+    assert graph.labels[1].tolist() == [False, "CHI_TETRAHEDRAL_CCW", "C"]
+    with pytest.warns(UserWarning, match="TETRAHEDRAL_CW"):  # It saw only the other.
+        (graph,), _ = read_graphs(molecules(["O[C@@H](C)CC"]), schema=old.schema_)
+    assert graph.labels[1].tolist() == [False, "CHI_TETRAHEDRAL_CW", "C"]
+    with pytest.warns(UserWarning, match="'H'"):
+        graphs, _ = read_graphs([chem.AddHs(*molecules(["CO"]))], schema=old.schema_)
+    assert graphs[0].n_nodes == 6
+
+
+def test_format_1_knows_molecules_that_were_read_before_the_fit():
+    pytest.importorskip("rdkit")
+    model, _, expected = joblib.load(
+        SAVED / "format-1" / "SubtreeHistogram-rdkit.joblib"
+    )
+    schema = object.__new__(Schema)
+    schema.__setstate__(vars(model.schema_) | {"roles": None})
+    assert schema == model.schema_
+    assert_same(outputs(model, as_graphs(molecules(NEW_MOLECULES))), expected)
+
+
 def test_every_model_is_stored_in_the_current_format():
     stems = {path.stem for path in (SAVED / f"format-{FORMAT_VERSION}").iterdir()}
-    assert stems == set(MODELS)
+    assert stems == {*MODELS, "MoleculeGraph"}  # which needs RDKit
 
 
 def outline(value):

@@ -1,6 +1,7 @@
 """Small files for the loaders to read."""
 
 import zipfile
+from dataclasses import fields
 
 import numpy as np
 
@@ -60,7 +61,10 @@ def contents(graphs):
     """All that the graphs hold, in a form that == compares."""
     return [
         {
-            **{name: np.asarray(part).tolist() for name, part in vars(graph).items()},
+            **{
+                f.name: np.asarray(getattr(graph, f.name)).tolist()
+                for f in fields(graph)
+            },
             "adjacency": graph.adjacency.toarray().tolist(),
         }
         for graph in graphs

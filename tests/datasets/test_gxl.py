@@ -168,3 +168,28 @@ def test_the_iam_sets_have_their_counts(data_dir):
     assert sum(graph.n_nodes for graph in symbols.data) == 12660
     assert sum(graph.n_edges for graph in symbols.data) == 13128
     assert symbols.roles.edge_features == ("angle0", "angle1", "frequency")
+
+
+def test_a_graph_in_two_splits_gets_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match=r"a\.gxl in \['test', 'train'\]"):
+        load_gxl(write_folder(tmp_path, COLLECTION))
+
+
+def test_a_type_element_is_a_label(load):
+    text = """<gxl xmlns:xlink="http://www.w3.org/1999/xlink"><graph id="g">
+    <node id="a"><type xlink:href="schema.gxl#Bus"/></node>
+    <node id="b"><type xlink:href="#Stop"/></node>
+    <edge from="a" to="b"><type xlink:href="calls"/></edge></graph></gxl>"""
+    (graph,) = load(text).data
+    assert (graph.labels.tolist(), graph.edge_labels.tolist()) == (
+        [["Bus"], ["Stop"]],
+        [["calls"]],
+    )
+    assert load(text, ignore=["<type>"]).data[0].labels is None
+
+
+def test_a_value_of_the_wrong_kind_can_be_ignored_as_the_error_says(load):
+    text = GXL.replace("<String>corner</String>", "<int>corner</int>", 1)
+    with pytest.raises(ValueError, match=r"ignore=\['kind'\]"):
+        load(text)
+    assert load(text, ignore=["kind"]).data[0].labels is None

@@ -116,7 +116,6 @@ def test_the_schema_of_fit_decides_how_later_graphs_are_read():
     ("later", "message"),
     [
         (path(), r"X\[1\]: some nodes lack.*'c'"),
-        (path(c="aba", extra=[1, 2, 3]), r"X\[1\] has the node attribute 'extra'"),
         (Graph(np.eye(2)), r"X\[1\] has no labels, but the graphs in fit had labels"),
         (Graph([[0, 1], [0, 0]], labels=["a", "b"]), r"X\[1\] is directed"),
     ],

@@ -21,6 +21,7 @@ from skgraphembed.features import (
 from skgraphembed.graph import object_array
 from skgraphembed.inspection import _importance, node_importance
 from skgraphembed.preprocessing import ContourGraph
+from tests.contract.registry import fitted, samples
 
 
 def planted(n, seed):
@@ -168,3 +169,11 @@ def test_bad_requests_are_refused(model):
         node_importance(model, graphs, target=["plain"])
     with pytest.raises(TypeError, match="must be a classifier"):
         node_importance(model.features_, graphs)
+
+
+def test_an_unseen_label_is_named_once():
+    X, _ = samples("SubmersionEmbedder")
+    X[0].nodes[0]["atom"] = "Xe"
+    with pytest.warns(UserWarning, match="Xe") as caught:
+        node_importance(fitted("SubmersionEmbedder"), X[:2])
+    assert len(caught) == 1

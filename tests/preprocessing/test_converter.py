@@ -89,3 +89,46 @@ def test_an_edge_table_is_enough():
 def test_bad_tables_are_explained(nodes, edges, message):
     with pytest.raises(ValueError, match=message):
         graphs_from_tables(nodes, edges, order=["a", "b"])
+
+
+def test_roles_follow_from_the_whole_table():
+    rows = np.arange(100)
+    nodes = pd.DataFrame({"graph": rows // 2, "node": rows % 2, "age": rows})
+    nodes["zone"] = pd.Categorical(rows % 3)
+    for order in [49], range(50):
+        names = graphs_from_tables(nodes, None, order=order)[0].column_names
+        assert names == {"features": ("age",), "labels": ("zone",)}
+
+
+@pytest.mark.parametrize(
+    ("nodes", "edges", "order", "message"),
+    [
+        ({"graph": [1], "node": [5]}, {"graph": ["01"]}, [1], "graph id '01' is text"),
+        ({"graph": [1], "node": [5]}, {}, ["1"], "'1' is text in order"),
+        ({"graph": [1], "node": ["5"]}, {}, [1], "node id '5' is text in nodes"),
+        (None, {"target": ["5"]}, [1], r"text in edges\['target'\]"),
+    ],
+)
+def test_ids_of_two_types_are_refused(nodes, edges, order, message):
+    edges = pd.DataFrame({"graph": [1], "source": [5], "target": [5]} | edges)
+    with pytest.raises(ValueError, match=message):
+        graphs_from_tables(nodes and pd.DataFrame(nodes), edges, order=order)
+
+
+def test_a_saved_or_reset_index_is_no_attribute():
+    expected = graphs_from_tables(NODES, EDGES, order=["a"])[0]
+    nodes = NODES.reset_index().assign(**{"Unnamed: 0": 1, "Unnamed: 0.1": 2})
+    (graph,) = graphs_from_tables(nodes, EDGES.assign(id=[7, 8]), order=["a"])
+    assert contents(graph) == contents(expected)
+
+
+@pytest.mark.parametrize(
+    ("edges", "message"),
+    [
+        (EDGES.assign(graph="a "), "'a' has no edges.*'a '"),
+        (EDGES.assign(source=["u", "v"], target=["v", "u"]), "both directions"),
+    ],
+)
+def test_edges_that_are_lost_or_doubled_get_a_warning(edges, message):
+    with pytest.warns(UserWarning, match=message):
+        graphs_from_tables(NODES, edges, order={"a": 0}.keys())

@@ -140,7 +140,8 @@ class Chunk:
         return words
 
     def _describe_labels(self, node: int) -> str:
-        labels = _words(self.schema.label_categories, self.packed.labels[node])
+        kinds = (self.schema.label_categories[i] for i in self.schema.kind_labels)
+        labels = _words(tuple(kinds), self.packed.labels[node])
         return labels or "node"
 
     def _describe_type(self, node: int) -> str:

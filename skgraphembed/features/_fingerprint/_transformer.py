@@ -27,7 +27,7 @@ from ...graph import (
     Schema,
     check_some_nodes,
     node_ids,
-    pack,
+    pack_kinds,
     read_graphs,
 )
 from .._cycles import count_cycles
@@ -349,7 +349,7 @@ class GraphFingerprint(TransformerMixin, Estimator):
 
     def _chunk(self, graphs: list[Graph]) -> Chunk:
         schema = self._node_schema()
-        packed = pack(self._prepared(graphs), schema)
+        packed = pack_kinds(self._prepared(graphs), schema)
         cycles = count_cycles(packed, schema.directed)
         return Chunk(
             packed, schema, self.node_steps_[-1]._describe(packed, cycles), cycles
