@@ -1,6 +1,7 @@
 """Folders and archives of labelled images."""
 
 import io
+import mimetypes
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -12,13 +13,13 @@ import numpy as np
 
 from .._utils import require
 from ..graph import object_array
-from ._files import MAX_BYTES, Dataset, StrPath, deliver, open_files
+from ..preprocessing._pillow import shown_pixels
+from ._files import MAX_BYTES, Dataset, Files, StrPath, deliver, open_files
 
 Labeller = Callable[[PurePosixPath], Any]
 
-_SUFFIX = re.compile(r"\.(bmp|gif|jpe?g|png|p[bgnp]m|tiff?|webp)", re.I)
-_FORMATS = ("PNG", "GIF", "JPEG", "BMP", "PPM", "TIFF", "WEBP")
-_ARRAY_MODES = ("1", "L", "I", "I;16", "I;16B", "F", "RGB", "RGBA")
+# Pillow only recognises these, or hands them to another program.
+_UNDECODED_FORMATS = ("BUFR", "EPS", "GRIB", "HDF5", "IPTC", "MPEG", "WMF")
 _PREFIX = r"^(.+?)[-_ .]*\d+$"
 
 
@@ -56,17 +57,28 @@ def _naming(file: str) -> Iterator[None]:
         ) from None
 
 
-def _pixels(image: Any) -> np.ndarray:
-    """Grey levels or colours, never indices into a palette."""
-    require("PIL.ImageOps", "image").exif_transpose(image, in_place=True)
-    if image.mode in _ARRAY_MODES:
-        return np.array(image)
-    pixels = np.array(image.convert("RGBA"))
-    if pixels[..., 3].min() < 255:
-        return pixels
-    grey = pixels[..., 0]
-    is_grey = (grey == pixels[..., 1]).all() and (grey == pixels[..., 2]).all()
-    return np.ascontiguousarray(grey if is_grey else pixels[..., :3])
+def _image_names(files: Files, pillow: Any) -> tuple[list[PurePosixPath], list[str]]:
+    """The files that Pillow decodes by itself, and the formats that they may have."""
+    pillow.init()
+    formats = [name for name in pillow.ID if name not in _UNDECODED_FORMATS]
+    known = {
+        x
+        for x, name in pillow.registered_extensions().items()
+        if name in (*formats, "MPO")
+    }
+    others = [
+        str(name)
+        for name in files.names
+        if name.suffix.lower() not in known
+        and (mimetypes.guess_type(name.name)[0] or "").startswith("image/")
+    ]
+    if others:
+        warnings.warn(
+            f"{len(others)} images are left out, as Pillow does not decode them: "
+            f"{', '.join(others[:5])}. Convert them, or register a Pillow plugin.",
+            stacklevel=3,
+        )
+    return [name for name in files.names if name.suffix.lower() in known], formats
 
 
 def load_images(
@@ -78,8 +90,8 @@ def load_images(
 ) -> Dataset:
     """Load the images in a folder or zip, with classes from their names.
 
-    PNG, GIF, JPEG, BMP, PNM, TIFF and WebP files are read, at any depth, in the
-    natural order of their names. Needs the ``image`` extra.
+    Every kind of file that Pillow decodes is read, at any depth, in the natural
+    order of their names. Needs the ``image`` extra.
 
     Parameters
     ----------
@@ -121,7 +133,7 @@ def load_images(
     """
     pillow = require("PIL.Image", "image")
     with open_files(path, max_bytes) as files:
-        names = [name for name in files.names if _SUFFIX.fullmatch(name.suffix)]
+        names, formats = _image_names(files, pillow)
         if not names:
             raise FileNotFoundError(f"There are no image files in {path}.")
         label_of = _labeller(labels, files.root.resolve().stem, names)
@@ -140,14 +152,14 @@ def load_images(
         opened = []
         for name, content in zip(classes, files.read(classes), strict=True):
             with _naming(files.describe(name)):
-                image = pillow.open(io.BytesIO(content), formats=_FORMATS)
+                image = pillow.open(io.BytesIO(content), formats=formats)
             depth = 1 if image.mode in ("1", "L") else 4
             files.charge(image.width * image.height * depth)
             opened.append(image)
     images = []
     for name, image in zip(classes, opened, strict=True):
         with _naming(files.describe(name)):
-            images.append(_pixels(image))
+            images.append(shown_pixels(image))
         image.close()
     return deliver(
         return_X_y,

@@ -7,24 +7,29 @@ from typing import Any
 import numpy as np
 
 from .._utils import map_chunks
-from ..graph import GraphTransformer, list_samples
+from ..graph import GraphTransformer, as_array, list_samples
+from ._pillow import shown_pixels
 
 FOREGROUNDS = ("auto", "light", "dark")
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 _CHANNELS = ((1,), (2,), (3,), (4,))
 _LEVELS = 256
+_SHEET_SHARE = 0.95  # Of its bounding box, that a sheet with cut corners still fills.
 _PIXELS_PER_STACK = 2**16
 _CHUNK_SIZE = 128
 
 
 def _pixels(item: Any, index: int) -> np.ndarray:
     """One sample as an array of shape (height, width) or (height, width, channels)."""
-    if hasattr(item, "getbands") and item.mode[0] not in "1IF" and item.mode != "L":
-        # Pillow's arrays hold palette indices, or channels that are not RGB.
-        item = item.convert("RGBA")
+    if hasattr(item, "getbands"):
+        item = shown_pixels(item)
+    elif hasattr(item, "detach"):
+        item = as_array(item)
+        if item.shape[:1] in _CHANNELS and item.shape[2:] not in ((), *_CHANNELS):
+            item = np.moveaxis(item, 0, -1)  # PyTorch has the channels first.
     try:
-        image = np.asarray(item)
+        image = item if np.ma.is_masked(item) else np.asarray(item)
     except ValueError:
         raise ValueError(f"X[{index}] has rows of unequal length.") from None
     if image.dtype.kind not in "biuf":
@@ -54,16 +59,40 @@ def read_images(X: Any) -> list[np.ndarray]:
     return [_pixels(item, index) for index, item in enumerate(list_samples(X))]
 
 
-def _grey(image: np.ndarray) -> np.ndarray:
-    """Brightness, with what is transparent far darker than anything opaque."""
-    if image.ndim == 2:
-        return image
-    grey = image[..., :3] @ _LUMA if image.shape[2] > 2 else image[..., 0]
-    if image.shape[2] % 2 == 0:
-        alpha = image[..., -1].astype(float)
-        if alpha.min() != alpha.max():
-            return alpha * (grey + 2 * float(image.max()))
-    return grey
+def _grey(image: np.ndarray, foreground: str) -> np.ndarray:
+    """Brightness, with what is transparent or masked as background."""
+    values: np.ndarray = np.ma.getdata(image)
+    opacity: Any = None
+    if np.ma.is_masked(image):
+        hidden = np.ma.getmaskarray(image).reshape(*image.shape[:2], -1).any(axis=2)
+        opacity = 1.0 - hidden
+    elif image.shape[2:] in ((2,), (4,)) and np.ptp(values[..., -1].astype(float)):
+        opacity = values[..., -1] / float(values[..., -1].max())
+    if image.ndim == 3:
+        values = values[..., :3] @ _LUMA if image.shape[2] > 2 else values[..., 0]
+    return values if opacity is None else _flatten(values, opacity, foreground)
+
+
+def _flatten(grey: np.ndarray, opacity: np.ndarray, foreground: str) -> np.ndarray:
+    """Lay a partly transparent image on the ground that shows what it depicts."""
+    solid = opacity > 0.5
+    if not solid.any():
+        return opacity
+    grey = np.where(opacity > 0, grey, 0).astype(float)
+    darkest, lightest = grey[solid].min(), grey[solid].max()
+    box = np.ix_(solid.any(axis=1), solid.any(axis=0))
+    is_sheet = solid[box].mean() >= _SHEET_SHARE
+    if darkest == lightest or (foreground == "auto" and not is_sheet):
+        # A cut-out is a shape by itself, whatever its shades.
+        shape = opacity * (grey - darkest + 2 * (lightest - darkest or 1))
+        return -shape if foreground == "dark" else shape
+    if is_sheet:  # The ground continues the paper.
+        rims = borders(grey[box][None]), borders(solid[box][None])
+        ground = np.median(rims[0][rims[1]])
+    else:
+        white = max(lightest, 1 if lightest <= 1 else _LEVELS - 1)
+        ground = white if foreground == "dark" else min(darkest, 0)
+    return opacity * grey + (1 - opacity) * ground
 
 
 def thresholds(stack: np.ndarray) -> np.ndarray:
@@ -125,7 +154,7 @@ def _has_light_background(stack: np.ndarray) -> np.ndarray:
 
 def _normalise(images: list[np.ndarray], first: int, foreground: str) -> np.ndarray:
     """Stack equal-sized images, with backgrounds at 0 and foregrounds up to 1."""
-    stack = np.stack([_grey(image) for image in images])
+    stack = np.stack([_grey(image, foreground) for image in images])
     low = stack.min(axis=(1, 2), keepdims=True).astype(float)
     with np.errstate(invalid="ignore"):
         span = stack.max(axis=(1, 2), keepdims=True) - low

@@ -89,3 +89,12 @@ def test_decoded_pixels_count_towards_the_limit(tmp_path):
     with pytest.raises(ValueError, match="max_bytes=500,000"):
         load_images(tmp_path, max_bytes=500_000)
     assert load_images(tmp_path, max_bytes=1_100_000).data[0].shape == (1000, 1000)
+
+
+def test_every_suffix_of_pillows_is_read_and_other_images_are_named(tmp_path):
+    for name in "a-1.jfif", "a-2.TGA", "a-3.pcx":
+        Image.fromarray(GREY).save(tmp_path / name)
+    write_folder(tmp_path, {"a-4.svg": "<svg/>", "a-5.eps": "%!PS", "notes.txt": ""})
+    with pytest.warns(UserWarning, match=r"a-4\.svg"):
+        loaded = load_images(tmp_path)
+    assert loaded.filenames.tolist() == ["a-1.jfif", "a-2.TGA", "a-3.pcx"]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 from PIL import Image
 from skimage.filters import threshold_otsu
 
@@ -103,3 +104,47 @@ def test_thresholds_divide_pixels_as_scikit_image_does():
         np.testing.assert_array_equal(
             image / 255 > level, image > threshold_otsu(image)
         )
+
+
+def outline(image, foreground="auto"):
+    step = ContourGraph(24, foreground=foreground)
+    points = step.fit_transform([image])[0].positions
+    return np.r_[points.min(axis=0), points.max(axis=0)]
+
+
+DISC = np.hypot(*np.ogrid[-20:21, -25:36]) < 12
+
+
+@pytest.mark.parametrize("foreground", ["auto", "light", "dark"])
+@pytest.mark.parametrize("shade", [0, 90, 255])
+def test_a_plain_shape_on_a_transparent_ground_is_the_shape(shade, foreground):
+    image = np.random.default_rng(0).integers(
+        256, size=(*DISC.shape, 4), dtype=np.uint8
+    )
+    image[DISC, :3], image[..., 3] = shade, 255 * DISC
+    assert_allclose(outline(image, foreground), outline(DISC), atol=0.5)
+
+
+@pytest.mark.parametrize(
+    ("paper", "foreground"), [(255, "auto"), (255, "dark"), (0, "auto"), (0, "light")]
+)
+def test_a_transparent_or_masked_margin_is_more_of_the_paper(paper, foreground):
+    drawing = np.where(DISC, 255 - paper, paper).astype(np.uint8)
+    margin = np.pad(np.zeros((35, 55), bool), 3, constant_values=True)
+    drawing[margin] = 255 - paper
+    opacity = np.where(margin, 0, 255).astype(np.uint8)
+    holed = np.ma.masked_invalid(np.where(margin, np.nan, drawing))
+    for image in np.dstack([drawing, opacity]), holed:
+        assert_allclose(outline(image, foreground), outline(DISC), atol=0.5)
+
+
+def test_a_pillow_image_is_upright_and_keeps_its_transparent_colour():
+    turned = Image.fromarray(np.rot90(DISC).astype(np.uint8) * 255)
+    turned.getexif()[274] = 6  # Turn it clockwise to show it.
+    assert_allclose(outline(turned), outline(DISC))
+    assert turned.size == DISC.shape
+
+    stripes = 255 * (np.indices(DISC.shape)[1] // 4 % 2)
+    keyed = Image.fromarray(np.where(DISC, stripes, 128).astype(np.uint8))
+    keyed.info["transparency"] = 128
+    assert_allclose(outline(keyed), outline(DISC), atol=0.5)
