@@ -25,11 +25,14 @@ def test_a_page_runs(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "package",
-    ["features/_fingerprint", "matching", "ridge", "submersion", "supergraph"],
+    ["graph", "features/_fingerprint", "matching", "ridge", "submersion", "supergraph"],
 )
 def test_the_map_for_contributors_names_every_file_and_no_other(package):
     page = (ROOT / "docs" / "contributing.md").read_text("utf-8")
     section = page.split(f"in `{package}/`\n")[1].split("\n#")[0]
     folder = ROOT / "skgraphembed" / package
     files = {path.relative_to(folder).as_posix() for path in folder.rglob("*.py")}
-    assert set(re.findall(r"`([\w/]+\.py)`", section)) == files - {"__init__.py"}
+    assert set(re.findall(r"`([\w/]+\.py)`", section)) == files - {
+        "__init__.py",
+        "_adapters/__init__.py",
+    }

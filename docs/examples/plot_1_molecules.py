@@ -52,9 +52,8 @@ plt.show()
 best = test.molecule[test.probability.idxmax()]
 (importance,) = node_importance(classifier, [best], target=True)
 
-drawn = Chem.Mol(best)  # A copy, or the drawing would be read as the molecule's shape.
-rdDepictor.Compute2DCoords(drawn)
-positions = drawn.GetConformer().GetPositions()[:, :2]
+rdDepictor.Compute2DCoords(best)
+positions = best.GetConformer().GetPositions()[:, :2]
 skeleton = Graph(Chem.GetAdjacencyMatrix(best), positions=positions)
 ax = plot_graph(skeleton, importance, colorbar="log-odds")
 for atom, position in zip(best.GetAtoms(), positions, strict=True):
