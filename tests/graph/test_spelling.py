@@ -180,7 +180,7 @@ def test_igraph_and_rustworkx_give_their_ids():
     assert [*map(contents, as_graphs([named, holed]))] == [contents(expected)] * 2
 
     atoms = rustworkx.PyDiGraph()
-    atoms.add_nodes_from("CCO")
+    atoms.add_nodes_from([*"CCO"])
     atoms.add_edge(2, 0, "double")
     (graph,) = as_graphs([atoms])
     assert graph.labels.ravel().tolist() == [*"CCO"]
