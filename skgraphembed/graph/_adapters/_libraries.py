@@ -1,7 +1,6 @@
 """Graphs of networkx, igraph and rustworkx, whose attributes are the user's own."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -14,7 +13,7 @@ _PAYLOAD = "data"  # What to call a payload of rustworkx that has no fields.
 
 
 def _columns(rows: Sequence[Mapping[Any, Any]]) -> dict[str, list[Any]]:
-    keys = dict.fromkeys(chain.from_iterable(rows))
+    keys = sorted(set().union(*rows), key=str)
     return {str(key): [row.get(key) for row in rows] for key in keys}
 
 
@@ -29,16 +28,19 @@ def _are_ids(values: Sequence[Any]) -> bool:
 
 def _networkx(graph: Any) -> Record:
     index = {node: i for i, node in enumerate(graph)}
-    directed, is_multigraph = graph.is_directed(), graph.is_multigraph()
+    directed = graph.is_directed()
     sources, targets, attributes = [], [], []
     for node, neighbors in graph.adjacency():
         source = index[node]
         for neighbor, found in neighbors.items():
             if (target := index[neighbor]) >= source or directed:
-                for one in found.values() if is_multigraph else (found,):
-                    sources.append(source)
-                    targets.append(target)
-                    attributes.append(one)
+                sources.append(source)
+                targets.append(target)
+                attributes.append(found)
+    if graph.is_multigraph():  # It has a dict of the parallel edges for each pair.
+        pairs = zip(sources, targets, attributes, strict=True)
+        listed = [(u, v, one) for u, v, parallel in pairs for one in parallel.values()]
+        sources, targets, attributes = _ends(listed, 3)
     ids, edges = list(index), _columns(attributes)
     nodes = _columns([found for _, found in graph.nodes(data=True)])
     is_gexf = "mode" in graph.graph and "edge_default" in graph.graph
