@@ -107,6 +107,17 @@ def migrate(state: dict[str, Any]) -> dict[str, Any]:
         state["sparse_output"] = True
     if "mixtures_" in state:  # The supergraph classifier had no sample weights.
         state["_weight_units"] = np.ones(len(state["classes_"]))
+    if "_encoder" in state:  # Every attribute guided a supergraph's search.
+        for part in "nodes", "edges":
+            columns = state["_encoder"][part]
+            columns["label_hurdle"] = np.zeros(len(columns["frequencies"]))
+            columns["hurdle"], columns["floor"] = np.zeros((2, len(columns["guess"])))
+            if "_prior" in state:
+                spread = state["_prior"][part]
+                spread["least_variance"] = np.zeros_like(spread["variance"])
+                spread["relevance"] = np.ones_like(spread["variance"])
+    if "_prior" in state or ("weights_" in state and "_encoder" not in state):
+        state["_support"] = None  # Supergraphs and tree unions sampled without one.
     if "vote" in state:  # an embedder, fitted or not
         state |= _NEW_PARAMETERS | (_ABSENT_PARTS if "_model" in state else {})
     return state

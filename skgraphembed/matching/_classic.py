@@ -39,7 +39,7 @@ def measurements(pair: NoisyCopy, registration: str) -> np.ndarray:
     if pair.positions.size:
         clouds = Clouds(pair.positions[:n], pair.positions[n:], registration)
         places = [clouds.x, clouds.y]
-        if registration not in ("none", "translation"):
+        if registration not in ("none", "translation", "scale"):
             places = [np.quantile(cdist(p, p), _QUANTILES, axis=1).T for p in places]
         squares = cdist(*places, "sqeuclidean")
         odds += (squares.mean() - squares) / (2 * clouds.variance * places[0].shape[1])

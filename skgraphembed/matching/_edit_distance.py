@@ -169,7 +169,8 @@ def pairwise_distances(
         Anything that :func:`~skgraphembed.as_graphs` takes.
     Y : iterable of graphs, default=None
         By default `X`.
-    registration : {"none", "translation", "similarity", "affine"}, default="similarity"
+    registration : {"none", "translation", "scale", "similarity", "affine"}, \
+default="similarity"
         The change of all the positions at once that is free, or nearly so.
     max_nodes : int, default=5000
         Larger graphs are refused.

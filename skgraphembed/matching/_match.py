@@ -147,11 +147,11 @@ default="auto"
         assignment (Gold and Rangarajan), discrete relaxation (Wilson and Hancock),
         spectral seriation (Robles-Kelly and Hancock), EM with a singular value
         decomposition (Luo and Hancock), and nearest neighbours between nodes.
-    registration : {"auto", "none", "translation", "similarity", "affine"}, \
+    registration : {"auto", "none", "translation", "scale", "similarity", "affine"}, \
 default="auto"
-        How the positions of the two graphs may differ. "similarity" allows a shift, a
-        turn, a mirror image and a scale. "auto" adds a smooth warp, as large as the
-        points call for.
+        How the positions of the two graphs may differ. "scale" allows a shift and a
+        change of size, and "similarity" also a turn and a mirror image. "auto" adds a
+        smooth warp, as large as the points call for.
     unmatched_cost : float or "auto", default="auto"
         What each unmatched node costs, in nats: the higher, the more pairs. "auto"
         follows the share of the nodes that seem to have a counterpart.

@@ -12,7 +12,7 @@ from ..graph import Graph
 from ..matching import _engine as engine
 from ..matching._engine import POLISH, QUICK, SCORE, THOROUGH, Budget
 from ._attributes import LOG_2PI
-from ._encoding import EncodedGraphs, Encoder
+from ._encoding import NODE_ATTRIBUTES, EncodedGraphs, Encoder
 from ._likelihood import Model, Prior, estimate
 from ._sufficient_statistics import Statistics
 
@@ -51,10 +51,10 @@ def search_budget(encoder: Encoder) -> Budget:
     """How hard the engine must search: the less nodes tell, the harder."""
     if encoder.n_registered:
         return QUICK
-    has_positions = encoder.nodes.varies[encoder.schema.n_features :].any()
-    if has_positions or encoder.correspondence in ("index", "ids"):
+    guides = encoder.guides
+    if "positions" in guides or encoder.correspondence in ("index", "ids"):
         return POLISH
-    return QUICK if encoder.has_node_attributes else THOROUGH
+    return THOROUGH if set(guides).isdisjoint(NODE_ATTRIBUTES) else QUICK
 
 
 def all_pairs(graphs: np.ndarray, n_models: int) -> np.ndarray:

@@ -27,6 +27,14 @@ _UNEVEN_SUM, _UNEVEN_COUNT, _UNEVENNESS = 4, 12, (0.01, 0.5)
 # Squared standard errors from the background, past which a mean stands.
 _CLEAR_MEAN = 4
 _LEAST_BETWEEN = 0.03  # The variance between places, even if all seems to lie within.
+# The squared z-scores of agreement past which a column counts. A guide of the search
+# always does, a follower once aligned graphs are seen to agree on it.
+GUIDE, FOLLOWER, IGNORED = 0.0, 9.0, np.inf
+_LEAST_RELEVANCE = 1e-9  # Keeps a prior's strength finite.
+# Of the pooled variance. Or a constant, like a correlation matrix's diagonal, would
+# earn more with every graph, and make one large supergraph look better than two.
+_TIGHTEST_PLACE = 0.25
+_HIGHEST_FLOOR = 0.5  # Of a variance, so that a mostly constant column can still tell.
 
 
 class Spread(NamedTuple):
@@ -35,6 +43,8 @@ class Spread(NamedTuple):
     label_strength: np.ndarray  # (n_indicators,) of the Dirichlet priors
     variance: np.ndarray  # (n_varying,) in standard units
     variance_strength: float  # the observations that it takes to outweigh that
+    least_variance: np.ndarray  # (n_varying,)
+    relevance: np.ndarray  # (n_varying,) from 0, which leaves the background, to 1
 
 
 def prior_strength(agreement: np.ndarray, chance: np.ndarray) -> np.ndarray:
@@ -72,6 +82,9 @@ class Columns(NamedTuple):
     scale: np.ndarray
     varies: np.ndarray
     guess: np.ndarray  # (n_reals,) the variance within a place, before any is seen
+    floor: np.ndarray  # (n_reals,) the least variance, for columns that repeat values
+    label_hurdle: np.ndarray  # (n_label_columns,) GUIDE, FOLLOWER or IGNORED
+    hurdle: np.ndarray  # (n_reals,) likewise
 
     @classmethod
     def fit(
@@ -92,7 +105,18 @@ class Columns(NamedTuple):
         sound = _without_errors(reals, low, high)
         scale = np.where(varies, sound.std(axis=0), 1.0)
         guess = np.full(len(scale), _FIRST_VARIANCE)
-        return cls(frequencies, low, high, sound.mean(axis=0), scale, varies, guess)
+        return cls(
+            frequencies,
+            low,
+            high,
+            sound.mean(axis=0),
+            scale,
+            varies,
+            guess,
+            floor=np.minimum(2 * _tie_probability(reals) ** 2, _HIGHEST_FLOOR),
+            label_hurdle=np.full(len(frequencies), GUIDE),
+            hurdle=np.full(len(scale), GUIDE),
+        )
 
     @property
     def widths(self) -> list[int]:
@@ -129,18 +153,47 @@ class Columns(NamedTuple):
         sums = sums[sums[:, 0] > 1]
         count = sums[:, :1]
         labels, first, second = (sums[:, part] for part in self.parts)
-        sizes = [width for width in self.widths if width]
-        column = np.repeat(np.arange(len(sizes)), sizes)
-        terms = agreement(labels, count, self.frequency)
-        strength = prior_strength(*(np.bincount(column, t.sum(axis=0)) for t in terms))
         scatter, freedom = np.maximum(second - first**2 / count, 0), count - 1
-        guess = _FIRST_COUNT * self.guess[self.varies]
+        guess = (
+            _FIRST_COUNT * np.where(self.hurdle == GUIDE, self.guess, 1)[self.varies]
+        )
         variance = (scatter.sum(axis=0) + guess) / (freedom.sum() + _FIRST_COUNT)
         # How much more the places' variances differ than chi-squared variables would.
         excess = (scatter / variance - freedom) ** 2 - 2 * freedom
         uneven = (excess / (freedom + 2)).sum() + _UNEVEN_SUM
         uneven /= freedom.sum() * len(variance) + _UNEVEN_COUNT
-        return Spread(strength[column], variance, float(2 / uneven.clip(*_UNEVENNESS)))
+
+        # By chance, the sum over a place's pairs of z * z' / count has this variance.
+        chance = 2 * (freedom / count).sum() + 1
+        alike = np.maximum(((first**2 - second) / count).sum(axis=0), 0) ** 2 / chance
+        wider = (second - count).sum(axis=0) ** 2 / (2 * count.sum() + 1)
+        return Spread(
+            self._label_strength(labels, count, chance),
+            variance,
+            float(2 / uneven.clip(*_UNEVENNESS)),
+            np.maximum(_TIGHTEST_PLACE * variance, self.floor[self.varies]),
+            _relevance(alike + wider, self.hurdle[self.varies]),
+        )
+
+    def _label_strength(
+        self, hits: np.ndarray, count: np.ndarray, chance: float
+    ) -> np.ndarray:
+        """The strength of each indicator's Dirichlet prior, shared within a column."""
+        widths, rate = np.array(self.widths, int), self.frequency
+        column = np.repeat(np.arange(np.count_nonzero(widths)), widths[widths > 0])
+        covariance, variance, squares, cubes = (
+            np.bincount(column, term)
+            for term in (
+                *(x.sum(axis=0) for x in agreement(hits, count, rate)),
+                rate**2,
+                rate**3,
+            )
+        )
+        noise = chance * (squares + squares**2 - 2 * cubes)
+        relevance = _relevance(
+            np.maximum(covariance, 0) ** 2 / noise, self.label_hurdle[widths > 0]
+        )
+        return ((prior_strength(covariance, variance) + 1) / relevance - 1)[column]
 
     def label_probability(self, sums: np.ndarray, spread: Spread) -> np.ndarray:
         """The probability of each indicator, from `sums` of shape (..., width)."""
@@ -163,7 +216,9 @@ class Columns(NamedTuple):
         scatter = np.maximum(second - first**2 / seen, 0)
         strength = spread.variance_strength
         variance = (scatter + strength * within) / (seen - 1 + strength)
-        return first / weight, variance + within / weight
+        variance = np.maximum(variance + within / weight, spread.least_variance)
+        share = spread.relevance
+        return share * first / weight, share * variance + (1 - share)
 
     def gains(
         self, probability: np.ndarray, mean: np.ndarray, variance: np.ndarray
@@ -188,6 +243,14 @@ class Columns(NamedTuple):
         full[..., self.varies] = z
         return self.center + self.scale * full
 
+    def normals(
+        self, mean: np.ndarray, variance: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The means and deviations of the real columns, from those of z."""
+        deviation = np.zeros((*mean.shape[:-1], len(self.center)))
+        deviation[..., self.varies] = np.sqrt(variance)
+        return self.restore(mean), self.scale * deviation
+
     def means(self, sums: np.ndarray) -> np.ndarray:
         """The plain averages of the real columns, from `sums` of shape (..., width)."""
         return self.restore(sums[..., self.parts[1]] / np.maximum(sums[..., :1], 1))
@@ -196,6 +259,22 @@ class Columns(NamedTuple):
         """The plain averages of the indicators, followed by those of the reals."""
         shares = sums[..., self.parts[0]] / np.maximum(sums[..., :1], 1)
         return np.concatenate([shares, self.means(sums)], axis=-1)
+
+
+def _relevance(squared_score: np.ndarray, hurdle: np.ndarray) -> np.ndarray:
+    """How much columns count, by James and Stein's shrinkage."""
+    shrunk = 1 - hurdle / np.maximum(squared_score, _LEAST_RELEVANCE)
+    return np.maximum(shrunk, _LEAST_RELEVANCE)
+
+
+def _tie_probability(reals: np.ndarray) -> np.ndarray:
+    """The chance, in each column, that two different rows are equal.
+
+    A density would reward such a tie without bound, though it is worth the logarithm of
+    this chance. A Gaussian with twice its square for a variance gives about that.
+    """
+    counts = (np.unique(column, return_counts=True)[1] for column in reals.T)
+    return np.array([count @ (count - 1.0) for count in counts]) / len(reals) ** 2
 
 
 def _without_errors(reals: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:

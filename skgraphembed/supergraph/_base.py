@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,16 +13,18 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils import Estimator, RandomStateLike, check_number, check_option
-from ..graph import Graph, Graphs, check_sizes, object_array, read_graphs
+from ..graph import Graph, Graphs, check_sizes, node_ids, object_array, read_graphs
 from ..matching._engine import REGISTRATIONS
 from ._description_length import ENTROPIES
 from ._em import Learned, State, run_em
 from ._encoding import Encoder
 from ._initialization import initialize
-from ._likelihood import Prior
-from ._model_selection import choose_encoder, plan_fit
-from ._sampling import draw
-from ._sufficient_statistics import Statistics
+from ._model_selection import plan_fit
+from ._pilots import choose_encoder
+from ._sampling import check_sampling, draw, warn_of_faults
+
+if TYPE_CHECKING:
+    from ._supergraph import Supergraph
 
 Part = TypeVar("Part", bound="SupergraphEstimator")
 
@@ -38,6 +40,22 @@ _CHOICES = {
 def generator(random_state: RandomStateLike) -> np.random.Generator:
     """A NumPy generator that is seeded from a scikit-learn `random_state`."""
     return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+
+
+def _warn_of_strangers(graphs: Sequence[Graph], encoder: Encoder) -> None:
+    """Warn if the model's nodes are named, and a graph has none of the names."""
+    if encoder.ids is None:
+        return
+    known = set(encoder.ids)
+    for index, graph in enumerate(graphs):
+        if graph.n_nodes and known.isdisjoint(ids := node_ids(graph)):
+            warnings.warn(
+                f"X[{index}] has the node ids {list(ids[:3])}, and shares none with "
+                f"the graphs in fit, which had {list(encoder.ids[:3])}. Give it their "
+                "ids, or fit with correspondence='search' to ignore the ids.",
+                stacklevel=2,
+            )
+            return
 
 
 class SupergraphEstimator(Estimator):
@@ -89,6 +107,7 @@ class SupergraphEstimator(Estimator):
         else:
             check_is_fitted(self)
             graphs = read_graphs(X, schema=self.schema_)[0]
+            _warn_of_strangers(graphs, self._encoder)
         check_sizes(graphs, self.max_nodes)
         return graphs
 
@@ -98,13 +117,17 @@ class SupergraphEstimator(Estimator):
         self.registration_ = encoder.registration
         self.correspondence_ = encoder.correspondence
 
+    @property
+    def guides_(self) -> tuple[str, ...]:
+        """The attributes that guide the search for alignments."""
+        return self._encoder.guides
+
     def _learn(self, graphs: Sequence[Graph], clustering: bool) -> Learned:
         """Fit one mixture to unlabelled graphs."""
         rng, params = generator(self.random_state), self.get_params()
         y = np.zeros(len(graphs), dtype=int)
-        self._set_encoder(
-            encoder := choose_encoder(graphs, y, self.schema_, params, rng)
-        )
+        encoder = choose_encoder(graphs, y, self.schema_, params, rng, clustering)
+        self._set_encoder(encoder)
         plan = plan_fit(encoder, graphs, params, clustering)
         blank = State(encoder.encode(graphs), encoder, plan, rng)
         _, learned = run_em(initialize(blank, np.arange(len(graphs))), self.verbose)
@@ -122,21 +145,27 @@ class SupergraphEstimator(Estimator):
 
     def _sample_from(
         self,
-        supergraphs: Sequence[tuple[Statistics, Prior]],
+        supergraphs: Sequence["Supergraph"],
         weights: np.ndarray,
         n_samples: int,
+        constrained: bool,
+        connected: bool | str,
         random_state: RandomStateLike,
-        connected: bool = False,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Draw graphs from weighted `supergraphs`, and say which each came from."""
-        check_number("n_samples", n_samples, integer=True, low=1)
+        check_sampling(n_samples, constrained, connected)
         rng = generator(self.random_state if random_state is None else random_state)
         sources = rng.choice(len(weights), n_samples, p=weights / weights.sum())
-        graphs = np.empty(n_samples, dtype=object)
+        graphs, n_faulty = np.empty(n_samples, dtype=object), 0
         for k, count in zip(*np.unique(sources, return_counts=True), strict=True):
-            statistics, prior = supergraphs[k]
-            drawn = draw(statistics, prior, self._encoder, count, connected, rng)
-            graphs[sources == k] = object_array(drawn)
+            part = supergraphs[k]
+            support = part._support if constrained else None
+            if (is_connected := connected) == "auto":
+                is_connected = bool(support and support.connected)
+            model = part._statistics, part._prior, self._encoder, support
+            drawn, faulty = draw(*model, bool(is_connected), count, rng)
+            graphs[sources == k], n_faulty = object_array(drawn), n_faulty + faulty
+        warn_of_faults(n_faulty)
         return graphs, sources
 
     def _part(self, kind: type[Part], **parameters: Any) -> Part:

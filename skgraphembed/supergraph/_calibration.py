@@ -1,6 +1,6 @@
 """From class log-likelihoods to class probabilities that can be believed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,8 +8,8 @@ import numpy as np
 from .._utils import conditional_logit
 from ..graph import Graph
 
-# The weights of the kinds of `evidence` that give the raw posterior.
-_RAW = np.array([1.0, 0.0, 0.0, 0.0])
+# The weights of the kinds of `evidence`, while no graph could be held out to test them.
+_UNTESTED = np.array([0.01, 0.3, 0.0, 0.0])
 # What those weights are expected to be, and how many graphs that expectation is worth.
 _EXPECTED = np.array([0.05, 1.0, 0.5, 0.5])
 _FIRMNESS, _BIAS_FIRMNESS = np.array([1.0, 0.5, 2.0, 2.0]), 4.0
@@ -19,9 +19,10 @@ _POOLED_GRAPHS = 3  # What the variance of all classes is worth to each.
 _DEGREES = 7  # Of Student's density, so that one odd size has a bounded say.
 
 
-def summarize(graphs: Sequence[Graph]) -> np.ndarray:
+def summarize(graphs: Iterable[Graph]) -> np.ndarray:
     """Each graph's log size and log density, which count edges per node."""
-    logs = np.log1p([(graph.n_nodes, len(graph.adjacency.data)) for graph in graphs])
+    counts = [(graph.n_nodes, len(graph.adjacency.data)) for graph in graphs]
+    logs = np.log1p(np.reshape(counts, (-1, 2)))
     return np.column_stack([logs[:, 0], logs[:, 1] - logs[:, 0]])
 
 
@@ -35,10 +36,10 @@ class Calibrator(NamedTuple):
     n_scored: int  # the graphs behind the weights
 
     @classmethod
-    def raw(cls, n_classes: int) -> Self:
-        """The calibration that changes nothing."""
+    def untested(cls, n_classes: int) -> Self:
+        """A cautious calibration, which follows the likelihood."""
         zeros = np.zeros(n_classes)
-        return cls(np.zeros((3, n_classes, 2)), zeros, _RAW, zeros, 0)
+        return cls(np.zeros((3, n_classes, 2)), zeros, _UNTESTED, zeros, 0)
 
     @property
     def class_count(self) -> np.ndarray:
@@ -78,22 +79,16 @@ class Calibrator(NamedTuple):
         gap = log_likelihoods.max(axis=1, keepdims=True) - log_likelihoods
         return np.dstack([-gap, -np.log1p(gap), student])
 
-    def learn(
-        self,
-        log_likelihoods: np.ndarray,
-        summaries: np.ndarray,
-        y: np.ndarray,
-        weights: np.ndarray,
-    ) -> Self:
-        """Fit to graphs that the models have not seen; average with earlier fits."""
+    def learn(self, evidence: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Self:
+        """Fit to graphs that the models had not seen; average with earlier fits."""
         classes = np.unique(y)
         counts = np.bincount(y, weights)[classes]
         # A class by itself tells nothing of the biases, and is set against all others.
         if alone := len(classes) == 1:
             classes = np.flatnonzero(self.class_count)
             counts = np.ones_like(classes)
-        evidence = self.evidence(log_likelihoods, summaries)[:, classes]
-        n_weights = len(_RAW)
+        evidence = evidence[:, classes]
+        n_weights = len(_EXPECTED)
         reach = 0 if alone else np.inf
         best, trust = conditional_logit(
             evidence,

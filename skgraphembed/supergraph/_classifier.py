@@ -1,7 +1,7 @@
 """A mixture of supergraphs for each class, with calibrated probabilities."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -26,7 +26,7 @@ from .._utils import (
     map_chunks,
     rank_in_group,
 )
-from ..graph import Graph, Graphs, list_samples
+from ..graph import Graph, Graphs, list_samples, object_array
 from ._alignment import Scorer
 from ._base import SupergraphEstimator, generator
 from ._calibration import Calibrator, summarize
@@ -35,15 +35,30 @@ from ._encoding import Encoder
 from ._initialization import extend, initialize
 from ._likelihood import Prior
 from ._mixture import SupergraphMixture
-from ._model_selection import choose_encoder, plan_fit
+from ._model_selection import plan_fit
+from ._pilots import choose_encoder
 from ._sufficient_statistics import Statistics
+from ._support import Support
 
-_N_CALIBRATING = 450  # Graphs enough for a few weights, and a bias for each class.
-_GRAPHS_PER_HELD, _FEWEST_GRAPHS = 4, 6  # A class spares a quarter, unless it is tiny.
+# Graphs enough for a few weights and each class's bias, and the fewest that will do.
+_N_CALIBRATING, _FEWEST_CALIBRATING = 450, 18
+_GRAPHS_PER_HELD = 4  # A class spares about a quarter at a time.
 # So many calibrating graphs meet every component, to test the shortlist; fewer than the
 # second number cannot tell. The list must save three quarters, and gets a margin.
 _N_UNABRIDGED, _FEWEST_UNABRIDGED = 96, 32
 _LEAST_SPEEDUP, _MARGIN_FACTOR, _MARGIN = 4, 2, 8
+
+
+class Batch(NamedTuple):
+    """Training graphs, with their class indices and weights."""
+
+    graphs: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Batch":
+        """Some of them."""
+        return Batch(*(part[rows] for part in self))
 
 
 class SupergraphClassifier(
@@ -54,15 +69,15 @@ class SupergraphClassifier(
 ):
     """Classify graphs by their likelihood under a supergraph mixture for each class.
 
-    Up to a quarter of the graphs are scored before they join the models. Those scores,
-    with each graph's size and density, calibrate the probabilities. With fewer than six
-    graphs in all classes but one, the raw posteriors are kept.
+    About a quarter of the graphs are scored before they join the models; if they are
+    few, every quarter is in turn. Those scores, with each graph's size and density,
+    calibrate the probabilities.
 
     Parameters
     ----------
     n_components : int or "auto", default="auto"
         The number of supergraphs for each class, if it has enough graphs. "auto"
-        chooses for each class, as :class:`SupergraphMixture` does.
+        takes as many, up to 16, as held-out graphs of the class bear out.
     class_weight : dict, "balanced" or None, default=None
         Multiplies the prior probability of each class.
     n_candidates : int, "auto" or None, default="auto"
@@ -268,53 +283,73 @@ class SupergraphClassifier(
         n_classes = self._n_features_out = len(self.classes_)
         if reset:
             self.mixtures_: list[Any] = [None] * n_classes
-            self._calibrator, self.n_candidates_ = Calibrator.raw(n_classes), None
+            self._calibrator, self.n_candidates_ = Calibrator.untested(n_classes), None
             self._weight_units = np.ones(n_classes)
             self._set_encoder(choose_encoder(graphs, y, self.schema_, params, rng))
 
         order = rng.permutation(len(y))
-        graphs, y, models = [graphs[i] for i in order], y[order], self._models()
-        weights, fading = self._weigh(y, weights[order])
-        held = _held_out(y, np.isin(np.arange(n_classes), list(models)))
-        members = {c: np.flatnonzero(y == c) for c in np.unique(y).tolist()}
+        weights, fading = self._weigh(y[order], weights[order])
+        batch = Batch(object_array(graphs)[order], y[order], weights)
+        members = {c: np.flatnonzero(batch.y == c) for c in np.unique(y).tolist()}
         if len(members) >= effective_n_jobs(self.n_jobs):
             params["n_jobs"] = 1
-        tasks = [
-            (
-                [graphs[i] for i in own],
-                held[own],
-                models[c][0] if c in models else None,
-                seed,
-            )
-            for (c, own), seed in zip(
-                members.items(), rng.spawn(len(members)), strict=True
-            )
-        ]
-        states = self._map_classes("Growing", _begin, tasks, self._encoder, params)
-        for c, state in zip(members, states, strict=True):
-            if c not in models:
-                models[c] = weighted_m_step(state, weights[members[c]], 1), state.prior
 
-        seen = summarize(graphs), y, weights
-        self._calibrator = self._calibrator.faded(fading).add(*(x[~held] for x in seen))
-        unseen = [graphs[i] for i in np.flatnonzero(held)]
-        self._calibrate(unseen, y[held], weights[held], models)
-        self._calibrator = self._calibrator.add(*(x[held] for x in seen))
+        self._calibrator = self._calibrator.faded(fading)
+        folds = _folds(batch.y, np.array([bool(part) for part in self.mixtures_]))
+        trials = [self._hold_out(batch, held, members, params, rng) for held in folds]
+        scored = np.concatenate([np.flatnonzero(held) for held in folds])
+        self._calibrator = self._calibrator.add(summarize(batch.graphs), *batch[1:])
+        if len(scored):
+            evidence = np.concatenate([evidence for _, evidence in trials])
+            self._calibrator = self._calibrator.learn(evidence, *batch.take(scored)[1:])
 
         shares = [(weights[own], fading[c]) for c, own in members.items()]
-        learned = self._map_classes(
-            "Refining", _finish, list(zip(states, shares, strict=True))
-        )
+        tasks = list(zip(trials[0][0], shares, strict=True))
+        learned = self._map_classes("Refining", _finish, tasks)
         self._warn_unless_converged(learned)
         self.mixtures_ = self.mixtures_.copy()
-        for c, mixture in zip(members, learned, strict=True):
+        for (c, own), mixture in zip(members.items(), learned, strict=True):
             part = self._part(SupergraphMixture, n_components=self.n_components)
-            self.mixtures_[c] = part._store(mixture)
+            self.mixtures_[c] = part._store(
+                mixture, self._support(c, list(batch.graphs[own]))
+            )
         self.supergraphs_ = [part and part.supergraphs_[0] for part in self.mixtures_]
         self.n_iter_ = max(part.n_iter_ for part in self.mixtures_ if part)
         mass = self._calibrator.class_count * self._weight_units
         self.class_prior_ = mass / mass.sum()
         return self
+
+    def _hold_out(
+        self,
+        batch: Batch,
+        held: np.ndarray,
+        members: dict[int, np.ndarray],
+        params: dict[str, Any],
+        rng: np.random.Generator,
+    ) -> tuple[list[State], np.ndarray]:
+        """Start each class without the `held` graphs; give the evidence on those."""
+        models, seeds = self._models(), rng.spawn(len(members))
+        tasks = [
+            (batch.graphs[own], held[own], models[c][0] if c in models else None, seed)
+            for (c, own), seed in zip(members.items(), seeds, strict=True)
+        ]
+        states = self._map_classes("Growing", _begin, tasks, self._encoder, params)
+        for (c, own), state in zip(members.items(), states, strict=True):
+            if c not in models:
+                models[c] = weighted_m_step(state, batch.weights[own], 1), state.prior
+
+        seen, unseen = batch.take(~held), list(batch.graphs[held])
+        calibrator = self._calibrator.add(summarize(seen.graphs), *seen[1:])
+        scores = self._score_unseen(unseen, models)
+        return states, calibrator.evidence(scores, summarize(unseen))
+
+    def _support(self, c: int, graphs: Sequence[Graph]) -> Support | None:
+        """What the graphs of class `c` obey, these and the earlier ones."""
+        support = Support.of(graphs, self.schema_)
+        if not self.mixtures_[c]:
+            return support
+        earlier = self.mixtures_[c].supergraphs_[0]._support
+        return earlier and earlier.union(support)
 
     def _map_classes(
         self, label: str, function: Callable[..., Any], tasks: list[Any], *shared: Any
@@ -334,19 +369,15 @@ class SupergraphClassifier(
         """The mixture of each class that has one."""
         return {c: part._stacked() for c, part in enumerate(self.mixtures_) if part}
 
-    def _calibrate(
-        self,
-        graphs: list[Graph],
-        y: np.ndarray,
-        weights: np.ndarray,
-        models: dict[int, tuple[Statistics, Prior]],
-    ) -> None:
-        """Learn the shortlist's length and the probabilities from unseen graphs."""
+    def _score_unseen(
+        self, graphs: list[Graph], models: dict[int, tuple[Statistics, Prior]]
+    ) -> np.ndarray:
+        """Unseen graphs' log-likelihoods, which also set the shortlist's length."""
         tested = graphs[:_N_UNABRIDGED]
         if not isinstance(self.n_candidates, str):
             self.n_candidates_, tested = self.n_candidates, []
         if not graphs:
-            return
+            return np.empty((0, len(self.classes_)))
         scorer, parts = Scorer([models[c] for c in sorted(models)], self._encoder), []
         if tested:
             parts.append(scorer.components(tested, None, self.n_jobs))
@@ -358,8 +389,7 @@ class SupergraphClassifier(
         if rest := graphs[len(tested) :]:
             parts.append(scorer.components(rest, self.n_candidates_, self.n_jobs))
         scores = scorer.mixtures(np.concatenate(parts))
-        scores = _by_class(scores, sorted(models), len(self.classes_))
-        self._calibrator = self._calibrator.learn(scores, summarize(graphs), y, weights)
+        return _by_class(scores, sorted(models), len(self.classes_))
 
     def _log_likelihoods(
         self, graphs: Sequence[Graph], n_candidates: int | None
@@ -464,6 +494,8 @@ class SupergraphClassifier(
         n_samples: int = 1,
         *,
         label: Hashable = None,
+        constrained: bool = True,
+        connected: bool | str = "auto",
         random_state: RandomStateLike = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Draw labelled graphs.
@@ -474,6 +506,10 @@ class SupergraphClassifier(
             The number of graphs.
         label : object, default=None
             The class to draw from. By default classes are drawn by `class_prior_`.
+        constrained : bool, default=True
+            As in :meth:`Supergraph.sample`, for the training graphs of each class.
+        connected : bool or "auto", default="auto"
+            As in :meth:`Supergraph.sample`.
         random_state : int, RandomState or None, default=None
             Decides the draws. By default, the estimator's own.
 
@@ -492,10 +528,11 @@ class SupergraphClassifier(
                 f"label={label!r} is not among the classes seen: {self.classes_!r}."
             )
         chosen = [(c, self.mixtures_[c]) for c in np.flatnonzero(prior)]
-        parts = [(x._statistics, x._prior) for _, m in chosen for x in m.supergraphs_]
+        parts = [part for _, mixture in chosen for part in mixture.supergraphs_]
         weights = np.concatenate([prior[c] * mixture.weights_ for c, mixture in chosen])
         labels = np.concatenate([[c] * mixture.n_components_ for c, mixture in chosen])
-        graphs, drawn = self._sample_from(parts, weights, n_samples, random_state)
+        options = n_samples, constrained, connected, random_state
+        graphs, drawn = self._sample_from(parts, weights, *options)
         return graphs, self.classes_[labels[drawn]]
 
 
@@ -506,15 +543,21 @@ def _by_class(scores: np.ndarray, classes: list[int], n_classes: int) -> np.ndar
     return table
 
 
-def _held_out(y: np.ndarray, has_model: np.ndarray) -> np.ndarray:
-    """Which graphs are scored before they are learned from."""
+def _folds(y: np.ndarray, has_model: np.ndarray) -> list[np.ndarray]:
+    """Which graphs are scored before they are learned from, in each of some fits.
+
+    One fit is enough, unless there are few graphs and no earlier ones.
+    """
     counts = np.bincount(y, minlength=len(has_model))
-    share = np.where(counts < _FEWEST_GRAPHS, 0, (counts + 2) // _GRAPHS_PER_HELD)
+    share = (counts + 2) // _GRAPHS_PER_HELD * (counts > 1)
     spare = np.where(has_model, counts, share)
     n_sparing = int(np.count_nonzero(spare))
     if not n_sparing or np.count_nonzero(has_model | (spare > 0)) < 2:
-        return np.zeros(len(y), dtype=bool)
-    return rank_in_group(y) < np.minimum(spare, max(_N_CALIBRATING // n_sparing, 2))[y]
+        return [np.zeros(len(y), dtype=bool)]
+    spare = np.minimum(spare, max(_N_CALIBRATING // n_sparing, 2))
+    fold = np.where(spare[y] > 0, rank_in_group(y) // np.maximum(spare[y], 1), -1)
+    wanted = 1 if has_model.any() else -(-_FEWEST_CALIBRATING // spare.sum())
+    return [fold == k for k in range(min(wanted, _GRAPHS_PER_HELD, fold.max() + 1))]
 
 
 def _begin(tasks: list[Any], encoder: Encoder, params: dict[str, Any]) -> State:

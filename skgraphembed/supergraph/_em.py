@@ -41,14 +41,11 @@ class Plan(NamedTuple):
     relax: bool  # whether it is that of Han, Wilson and Hancock
     pool_size: int  # the graphs that are matched pair by pair
     vote: bool  # whether their maps are made cycle-consistent
-    refine_pool: bool  # whether the pool needs EM before others can join it
-    reassign_rounds: int  # in which graphs may change components
+    doubtful: bool  # whether maps come from edges alone, so that many are wrong
     # The number of components.
-    numbers: tuple[int, ...]  # to choose among
-    prefer_fewest: bool  # of those that fit about as well as the best; or else the most
-    slack: float  # what "about" allows, in nats a graph
-    relative_slack: float  # and as a share of what the best gains over one component
-    patience: int  # how many larger numbers must fail before the search stops
+    clustering: bool  # whether they are the result, and no mere means to a density
+    n_components: int | None  # None if it is to be found
+    slack: float  # what more components gain by luck, in nats a graph
 
 
 class Learned(NamedTuple):
@@ -301,12 +298,32 @@ class State:
             self.aligner(self.statistics).align(pairs, SCORE, node_map),
         )
 
-    def absorb(self, graphs: np.ndarray) -> None:
+    def move(self, graphs: np.ndarray, components: np.ndarray) -> None:
+        """Put `graphs` in the supergraphs `components`, which do not hold them."""
+        if len(graphs):
+            order = components.argsort(kind="stable")
+            pairs = np.column_stack([graphs, components])[order]
+            self.attach(graphs[order], components[order], self.align(pairs))
+
+    def best_fit(
+        self, graphs: np.ndarray, allowed: np.ndarray | None = None
+    ) -> tuple[np.ndarray, Aligned]:
+        """The supergraph that suits each graph best, and the alignment to it.
+
+        `allowed`, of shape (n_components, n_graphs), narrows the choice.
+        """
+        if allowed is None:
+            allowed = np.ones((self.n_components, len(graphs)), bool)
+        aligned = self.align(all_pairs(graphs, self.n_components)[allowed.ravel()])
+        scores = np.full(allowed.shape, -np.inf)
+        scores[allowed] = aligned.log_likelihood
+        best, rows = scores.argmax(axis=0), allowed.cumsum().reshape(allowed.shape) - 1
+        return best, aligned.take(rows[best, np.arange(len(graphs))])
+
+    def absorb(self, graphs: np.ndarray, allowed: np.ndarray | None = None) -> None:
         """Put `graphs` in the supergraphs that suit them best."""
-        if n := len(graphs):
-            aligned = self.align(all_pairs(graphs, self.n_components))
-            best = aligned.log_likelihood.reshape(-1, n).argmax(axis=0)
-            self.attach(graphs, best, aligned.take(best * n + np.arange(n)))
+        if len(graphs):
+            self.attach(graphs, *self.best_fit(graphs, allowed))
 
     def attach(
         self, graphs: np.ndarray, components: np.ndarray, aligned: Aligned
@@ -343,6 +360,17 @@ class State:
         self.node_map[nodes] = np.where(old < 0, -1, targets[components, old])
         if self.base.m:
             self.base = self.base.regroup(targets[:, : self.base.m])
+
+    def dissolve(self, components: np.ndarray) -> np.ndarray:
+        """Drop some supergraphs, and return their graphs, which are now in none."""
+        freed = np.flatnonzero(np.isin(self.component, components))
+        kept = np.delete(np.arange(self.n_components), components)
+        self.component[freed], self.node_map[self.nodes_of(freed)] = -1, -1
+        members = self.members
+        self.component[members] = kept.searchsorted(self.component[members])
+        self.base = self.base.take(kept)
+        m_step(self, refit_prior=False)
+        return freed
 
     def drop_unused_nodes(self) -> tuple[np.ndarray, np.ndarray]:
         """Close the gaps; count each supergraph's nodes, and those that recur."""

@@ -1,6 +1,7 @@
 """Graphs as the vectors and flat arrays that supergraphs are fitted to."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,12 +9,14 @@ from scipy.special import gammaln, xlogy
 
 from ..graph import Graph, Packed, Schema, center_clouds, node_ids, pack
 from ..matching._engine import DataLayout, Registration, lay_out_data
-from ._attributes import Columns
+from ._attributes import GUIDE, Columns
 
 # The columns of `EncodedGraphs.totals` and `Statistics.totals`.
 GRAPHS, NODES, PAIRS, EDGES, LOOPS, CONSTANT = range(N_TOTALS := 6)
 # Times n ** (-2 / d), a first variance of positions: a quarter of their spacing.
 _POSITION_VARIANCE = 0.7
+NODE_ATTRIBUTES = "labels", "features", "positions"
+ATTRIBUTES = *NODE_ATTRIBUTES, "edge_labels", "weights", "edge_features"
 
 
 class EncodedGraphs(NamedTuple):
@@ -88,10 +91,42 @@ class Encoder(NamedTuple):
         """The number of coordinates that a transform acts on: the last columns of z."""
         return 0 if self.registration == "none" else self.schema.n_dimensions
 
+    def _sides(self) -> list[tuple[Columns, str, list[str]]]:
+        """The nodes' and edges' columns, with the attributes of labels and of reals."""
+        schema = self.schema
+        of_nodes = ["features"] * schema.n_features + [
+            "positions"
+        ] * schema.n_dimensions
+        of_edges = ["weights"] + ["edge_features"] * schema.n_edge_features
+        return [(self.nodes, "labels", of_nodes), (self.edges, "edge_labels", of_edges)]
+
     @property
-    def has_node_attributes(self) -> bool:
-        """Whether anything but edges tells nodes apart."""
-        return self.nodes.parts[2].stop > 1
+    def guides(self) -> tuple[str, ...]:
+        """The attributes that vary, and guide the search."""
+        found: set[str] = set()
+        for columns, labels, reals in self._sides():
+            found.update(compress(reals, (columns.hurdle == GUIDE) & columns.varies))
+            if (columns.label_hurdle == GUIDE) @ columns.widths:
+                found.add(labels)
+        return tuple(name for name in ATTRIBUTES if name in found)
+
+    def with_hurdles(self, hurdles: Mapping[str, float]) -> Self:
+        """The same encoder, with these hurdles for some attributes."""
+        nodes, edges = (
+            columns._replace(
+                label_hurdle=np.full(len(columns.widths), hurdles.get(labels, GUIDE)),
+                hurdle=np.array([hurdles.get(name, GUIDE) for name in reals]),
+            )
+            for columns, labels, reals in self._sides()
+        )
+        return self._replace(nodes=nodes, edges=edges)
+
+    def registered_by(self, registration: str, graphs: Sequence[Graph]) -> Self:
+        """The same encoder of `graphs`, under another registration."""
+        nodes = self.fit(graphs, self.schema, registration).nodes._replace(
+            label_hurdle=self.nodes.label_hurdle, hurdle=self.nodes.hurdle
+        )
+        return self._replace(nodes=nodes, registration=registration)
 
     @property
     def registered(self) -> tuple[slice, slice]:

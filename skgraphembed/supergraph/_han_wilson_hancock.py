@@ -11,6 +11,8 @@ from ._encoding import EncodedGraphs
 from ._likelihood import Model
 from ._sufficient_statistics import Statistics
 
+_MU = np.log(9)  # The log odds that a true map keeps an edge, in their likelihood.
+
 
 def _canonical(data: EncodedGraphs, graph: int) -> tuple[np.ndarray, np.ndarray]:
     """A graph's 0/1 adjacency without loops in canonical order, and that order."""
@@ -43,7 +45,7 @@ def svd_update(
         edges = model.edge_probability[component, :m, :m] * (1 - np.eye(m))
         assigned = node_map[data.offsets[graph] + order, None] == np.arange(m)
         log_prior = np.log(model.node_probability[component, :m])
-        posterior = softmax(adjacency @ assigned @ edges.T + log_prior, axis=1)
+        posterior = softmax(_MU * adjacency @ assigned @ edges.T + log_prior, axis=1)
         rotation = svd_step(adjacency, posterior, edges)
         rows, columns = linear_sum_assignment(rotation, maximize=True)
         updated[order[rows]] = columns

@@ -14,19 +14,20 @@ from ._em import Learned
 from ._likelihood import Prior
 from ._sufficient_statistics import Statistics
 from ._supergraph import Supergraph
+from ._support import Support
 
 
 class SupergraphMixture(MixtureMixin, SupergraphEstimator):
     """A mixture of supergraphs, which clusters unlabelled graphs.
 
-    A pool of the graphs is matched pair by pair and clustered. Each cluster is merged
-    into a supergraph, and graphs then move to the supergraph that suits them best.
+    The graphs are cut into many small groups, each with a supergraph. Groups are then
+    merged if they are variants of one kind, or if one supergraph does as well as two.
 
     Parameters
     ----------
     n_components : int or "auto", default="auto"
-        The number of supergraphs. "auto" takes the fewest, up to 16, that describe
-        held-out graphs about as briefly as any number does.
+        The number of supergraphs. "auto" finds it, however large, and needs three
+        graphs to see a kind.
     solver : {"search", "svd"}, default="search"
         As in :class:`Supergraph`, like all that follow.
     init : {"grow", "relaxation"}, default="grow"
@@ -136,14 +137,17 @@ class SupergraphMixture(MixtureMixin, SupergraphEstimator):
                 f"n_components={self.n_components} is more than the {len(graphs)} "
                 "graphs in X. Lower it, or pass more graphs."
             )
-        self._store(self._learn(graphs, clustering=True))
+        learned = self._learn(graphs, clustering=self.n_components != 1)
+        self._store(learned, Support.of(graphs, self.schema_))
         self.labels_ = self.predict(graphs)
         return self
 
-    def _store(self, learned: Learned) -> Self:
+    def _store(self, learned: Learned, support: Support | None) -> Self:
         counts = learned.statistics.n_graphs
         order = np.argsort(-counts, kind="stable")
-        self.supergraphs_ = [self._part(Supergraph)._store(learned, k) for k in order]
+        self.supergraphs_ = [
+            self._part(Supergraph)._store(learned, k, support) for k in order
+        ]
         self.weights_ = counts[order] / counts.sum()
         self.n_components_, self.n_iter_ = len(order), len(learned.history) - 1
         lengths = [part.description_length_ for part in self.supergraphs_]
@@ -161,7 +165,12 @@ class SupergraphMixture(MixtureMixin, SupergraphEstimator):
         return scorer.components(graphs, None, self.n_jobs, self.verbose)
 
     def sample(
-        self, n_samples: int = 1, *, random_state: RandomStateLike = None
+        self,
+        n_samples: int = 1,
+        *,
+        constrained: bool = True,
+        connected: bool | str = "auto",
+        random_state: RandomStateLike = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Draw graphs from the mixture.
 
@@ -169,6 +178,10 @@ class SupergraphMixture(MixtureMixin, SupergraphEstimator):
         ----------
         n_samples : int, default=1
             The number of graphs.
+        constrained : bool, default=True
+            As in :meth:`Supergraph.sample`.
+        connected : bool or "auto", default="auto"
+            As in :meth:`Supergraph.sample`.
         random_state : int, RandomState or None, default=None
             Decides the draws. By default, the estimator's own.
 
@@ -180,5 +193,5 @@ class SupergraphMixture(MixtureMixin, SupergraphEstimator):
             The component that each came from.
         """
         check_is_fitted(self)
-        parts = [(part._statistics, part._prior) for part in self.supergraphs_]
-        return self._sample_from(parts, self.weights_, n_samples, random_state)
+        options = n_samples, constrained, connected, random_state
+        return self._sample_from(self.supergraphs_, self.weights_, *options)

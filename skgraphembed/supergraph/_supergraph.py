@@ -13,7 +13,6 @@ from .._utils import (
     RandomStateLike,
     atomic,
     check_number,
-    check_option,
     group_of_row,
     map_chunks,
 )
@@ -33,8 +32,9 @@ from ._description_length import Description
 from ._em import Learned
 from ._encoding import LOOPS, Encoder
 from ._likelihood import Model, Prior, edge_probabilities, estimate
-from ._sampling import build_graph, node_names
+from ._sampling import Topology, node_names
 from ._sufficient_statistics import Statistics
+from ._support import Support
 
 
 class Supergraph(TransformerMixin, DensityMixin, SupergraphEstimator):
@@ -61,7 +61,7 @@ class Supergraph(TransformerMixin, DensityMixin, SupergraphEstimator):
         or id correspond, and never reorder them. "auto" tests whether the given
         correspondence (shared ids, else the order) carries information; if so, each
         graph keeps it unless a search saves more than the code length of its map.
-    registration : {"auto", "none", "translation", "similarity", "affine"}, \
+    registration : {"auto", "none", "translation", "scale", "similarity", "affine"}, \
 default="auto"
         The transform that is fitted to each graph's positions. "auto" takes the one
         with the shortest code on a sample of the graphs.
@@ -133,6 +133,7 @@ default="auto"
 
     _statistics: Statistics
     _prior: Prior
+    _support: Support | None  # None in a model that 0.1.0 saved
 
     @atomic
     def fit(self, X: Graphs, y: ArrayLike | None = None) -> Self:
@@ -151,9 +152,11 @@ default="auto"
             The fitted model.
         """
         self._check_parameters()
-        return self._store(self._learn(self._read(X, reset=True), clustering=False), 0)
+        graphs = self._read(X, reset=True)
+        learned = self._learn(graphs, clustering=False)
+        return self._store(learned, 0, Support.of(graphs, self.schema_))
 
-    def _store(self, learned: Learned, component: int) -> Self:
+    def _store(self, learned: Learned, component: int, support: Support | None) -> Self:
         """Become one of the supergraphs of a mixture."""
         encoder, schema = self._encoder, self.schema_
         count = learned.statistics.node_count[component]
@@ -162,7 +165,7 @@ default="auto"
             np.arange(encoder.n_fixed), free[np.argsort(-count[free], kind="stable")]
         )
         self._statistics = statistics = learned.statistics.select(component, order)
-        self._prior = learned.prior
+        self._prior, self._support = learned.prior, support
 
         node_sum, edge_sum = statistics.node_sum[0], statistics.edge_sum[0]
         self.node_probability_ = count[order] / statistics.n_graphs[0]
@@ -316,7 +319,8 @@ default="auto"
         self,
         n_samples: int = 1,
         *,
-        connected: bool = False,
+        constrained: bool = True,
+        connected: bool | str = "auto",
         random_state: RandomStateLike = None,
     ) -> np.ndarray:
         """Draw graphs, with all the attributes that the training graphs had.
@@ -325,9 +329,15 @@ default="auto"
         ----------
         n_samples : int, default=1
             The number of graphs.
-        connected : bool, default=False
-            Whether to draw connected graphs only, by Gibbs sampling. Direction is
-            ignored in judging this.
+        constrained : bool, default=True
+            Whether to obey what all the training graphs obey: the range of their
+            sizes; arcs that always, or never, have a reverse; the combinations of
+            labels on a node, and on an edge with its ends; the degrees of each label;
+            and the range of each value, and whether it is whole. If False, nodes,
+            edges and attributes are drawn independently.
+        connected : bool or "auto", default="auto"
+            Whether to draw connected graphs only, ignoring direction. "auto" does if
+            `constrained`, and all the training graphs were connected.
         random_state : int, RandomState or None, default=None
             Decides the draws. By default, the estimator's own.
 
@@ -337,9 +347,8 @@ default="auto"
             Their `node_ids` name the supergraph's nodes.
         """
         check_is_fitted(self)
-        check_option("connected", connected, (False, True))
-        parts, weights = [(self._statistics, self._prior)], np.ones(1)
-        return self._sample_from(parts, weights, n_samples, random_state, connected)[0]
+        options = n_samples, constrained, connected, random_state
+        return self._sample_from([self], np.ones(1), *options)[0]
 
     def to_graph(self, threshold: float = 0.5) -> Graph:
         """Make a prototype from the probable nodes and edges.
@@ -360,9 +369,8 @@ default="auto"
         nodes = np.flatnonzero(self.node_probability_ >= threshold)
         edges = (self.edge_probability_ >= threshold) & (self.edge_weight_mean_ != 0)
         adjacency = edges[np.ix_(nodes, nodes)]
-        return build_graph(
-            self._statistics, self._prior, self._encoder, nodes, adjacency
-        )
+        model = self._statistics, self._prior, self._encoder
+        return Topology(*model, nodes, adjacency).most_probable()
 
 
 def _align_chunk(

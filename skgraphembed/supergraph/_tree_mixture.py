@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,7 +22,8 @@ from .._utils import (
 from ..graph import Graph, Graphs, Schema, check_sizes, object_array, read_graphs
 from ..matching import Matching
 from ._base import MixtureMixin
-from ._sampling import draw_labels
+from ._sampling import check_sampling, draw_codes, labels_of, warn_of_faults
+from ._support import Support
 from ._tree_unions import (
     Background,
     Tree,
@@ -36,6 +37,7 @@ from ._tree_unions import (
 _MOST_COMPONENTS = 10  # "auto" starts from so many, and pays for each number below.
 _SEEDS_PER_COMPONENT = 3  # Seeds fall on odd trees too, so spare ones are merged away.
 _SHAPE_COST = 2  # Nats to say that a stray node exists, beyond naming its parent.
+_ATTEMPTS = 300  # At a sample that obeys what the training trees do.
 _TREES_PER_CHUNK = 16  # A few tenths of a second of alignment.
 
 
@@ -140,17 +142,14 @@ class TreeUnion(Persistent):
         depth = self._union.above.sum(axis=0)
         nodes = np.flatnonzero(kept | ((depth == 0) & kept.any()))
         nodes = nodes[np.argsort(depth[nodes], kind="stable")]
-        parent = parents(self._union.above[np.ix_(nodes, nodes)])
-        arcs = np.arange(len(nodes))[:, None] == parent
         labels = None
         if self.label_probability_ is not None:
             categories = self.schema_.label_categories
             cuts = np.cumsum([len(known) for known in categories])[:-1]
             tables = np.hsplit(self.label_probability_[nodes], cuts)
-            labels = draw_labels(tables, categories, rng)
-        directed = self.schema_.directed
-        adjacency = arcs if directed else arcs | arcs.T
-        return Graph(adjacency, labels=labels, node_ids=nodes, directed=directed)
+            labels = labels_of(draw_codes(tables, len(nodes), rng), categories)
+        above = self._union.above[np.ix_(nodes, nodes)]
+        return _tree_graph(above, labels, self.schema_, node_ids=nodes)
 
 
 class TreeUnionMixture(MixtureMixin, Estimator):
@@ -203,6 +202,8 @@ class TreeUnionMixture(MixtureMixin, Estimator):
     array([0, 0, 0, 0, 0, 1, 1, 1, 1])
     """
 
+    _support: Support | None  # None in a model that 0.1.0 saved
+
     def __init__(
         self,
         n_components: int | str = "auto",
@@ -234,7 +235,7 @@ class TreeUnionMixture(MixtureMixin, Estimator):
         self : object
             The fitted mixture.
         """
-        _, trees, schema = _read(X, None, self.max_nodes)
+        graphs, trees, schema = _read(X, None, self.max_nodes)
         wanted = self.n_components
         check_number(
             "n_components", wanted, integer=True, low=1, high=len(trees), also=["auto"]
@@ -271,6 +272,11 @@ class TreeUnionMixture(MixtureMixin, Estimator):
         self.weights_, self.n_components_ = counts[rank] / len(trees), len(rank)
         self.labels_ = joint[order.argsort()][:, rank].argmax(axis=1)
         self.description_length_ = float(length / len(trees))
+        plain = [
+            _tree_graph(tree.above[np.ix_(tree.rank, tree.rank)], graph.labels, schema)
+            for graph, tree in zip(graphs, trees, strict=True)
+        ]
+        self._support = _tree_support(plain, schema)
         return self
 
     def _log_joint(self, X: Graphs) -> np.ndarray:
@@ -283,7 +289,12 @@ class TreeUnionMixture(MixtureMixin, Estimator):
         return np.column_stack(scores) + np.log(self.weights_)
 
     def sample(
-        self, n_samples: int = 1, *, random_state: RandomStateLike = None
+        self,
+        n_samples: int = 1,
+        *,
+        constrained: bool = True,
+        connected: bool | str = "auto",
+        random_state: RandomStateLike = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Draw trees from the mixture.
 
@@ -291,6 +302,11 @@ class TreeUnionMixture(MixtureMixin, Estimator):
         ----------
         n_samples : int, default=1
             The number of trees.
+        constrained : bool, default=True
+            Whether to obey what all the training trees obey: the range of their sizes,
+            and the labels seen together, at each degree and on an edge's ends.
+        connected : bool or "auto", default="auto"
+            Makes no difference, since every tree is connected.
         random_state : int, RandomState or None, default=None
             Decides the draws. By default, the estimator's own.
 
@@ -302,17 +318,38 @@ class TreeUnionMixture(MixtureMixin, Estimator):
             The component that each came from.
         """
         check_is_fitted(self)
-        check_number("n_samples", n_samples, integer=True, low=1)
+        check_sampling(n_samples, constrained, connected)
         rng = check_random_state(
             self.random_state if random_state is None else random_state
         )
         components = rng.choice(self.n_components_, n_samples, p=self.weights_)
-        parts = [self.supergraphs_[k] for k in components]
-        trees = (
-            part._tree(rng.rand(len(part.parents_)) < part.node_probability_, rng)
-            for part in parts
-        )
+        support, trees, n_faulty = self._support if constrained else None, [], 0
+        for k in components:
+            part = self.supergraphs_[k]
+            for _ in range(_ATTEMPTS):
+                kept = rng.rand(len(part.parents_)) < part.node_probability_
+                tree = part._tree(kept, rng)
+                if not support or support.holds(_tree_support([tree], self.schema_)):
+                    break
+            else:
+                n_faulty += 1
+            trees.append(tree)
+        warn_of_faults(n_faulty)
         return object_array(trees), components
+
+
+def _tree_graph(
+    above: np.ndarray, labels: np.ndarray | None, schema: Schema, **parts: Any
+) -> Graph:
+    """The tree with this ancestry, with its arcs pointing away from the root."""
+    arcs = np.arange(len(above))[:, None] == parents(above)
+    adjacency = arcs if schema.directed else arcs | arcs.T
+    return Graph(adjacency, labels=labels, directed=schema.directed, **parts)
+
+
+def _tree_support(trees: Sequence[Graph], schema: Schema) -> Support:
+    """What some results of `_tree_graph` obey."""
+    return Support.of(trees, Schema(label_categories=schema.label_categories))
 
 
 def _align_all(

@@ -216,16 +216,18 @@ def test_results_do_not_depend_on_the_batch(budget, d):
         np.testing.assert_allclose(part, np.concatenate(parts), atol=1e-9)
 
 
-@pytest.mark.parametrize("kind", ["translation", "similarity", "affine"])
+@pytest.mark.parametrize("kind", ["translation", "scale", "similarity", "affine"])
 def test_the_transform_maximises_the_penalised_score(kind):
     problem, same = Problem(6, 6, 3, d=2), np.arange(6)
     problem.x += problem.means @ [[1, 1], [-1, 1]]
 
     def loss(parameters):
         angle, scale, *rest = parameters
-        turn = expm([[0, -angle], [angle, 0]]) if kind != "translation" else np.eye(2)
-        options = {"similarity": scale * turn, "affine": np.reshape(rest[:4], (2, 2))}
-        linear = options.get(kind, turn)
+        turn = (
+            expm([[0, -angle], [angle, 0]]) if Registration(kind).turns else np.eye(2)
+        )
+        options = {"translation": turn, "affine": np.reshape(rest[:4], (2, 2))}
+        linear = options.get(kind, scale * turn)
         penalty = 3 / 2 * np.square(linear - turn).sum()
         return penalty - problem.score(same, np.c_[linear, rest[4:]])
 

@@ -86,7 +86,9 @@ def test_heavy_noise_does_not_hide_the_rotation(jitter, count, least):
     ("linear", "shift", "too_little", "enough"),
     [
         ([[1, 0], [0, 1]], 3, "none", "translation"),
-        ([[0, 2], [-2, 0]], 3, "translation", "similarity"),
+        ([[3, 0], [0, 3]], 3, "translation", "scale"),
+        ([[0, 2], [-2, 0]], 3, "scale", "similarity"),
+        ([[-1, 0], [0, -1]], 3, "scale", "similarity"),
         ([[1, 0.6], [0, 0.5]], 3, "similarity", "affine"),
     ],
 )

@@ -7,7 +7,8 @@ from benchmarks._common import shuffle_nodes
 from skgraphembed import Graph, Supergraph, as_graphs
 from skgraphembed.graph import read_graphs
 from skgraphembed.supergraph._em import State
-from skgraphembed.supergraph._model_selection import choose_encoder, plan_fit
+from skgraphembed.supergraph._model_selection import plan_fit
+from skgraphembed.supergraph._pilots import choose_encoder
 
 
 def copies(graph, n, seed=0):

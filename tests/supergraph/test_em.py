@@ -14,7 +14,9 @@ from skgraphembed.supergraph import _em
 from skgraphembed.supergraph._alignment import Noise, Scorer
 from skgraphembed.supergraph._em import State, anneal, prune, realign
 from skgraphembed.supergraph._encoding import CONSTANT
-from skgraphembed.supergraph._initialization import (
+from skgraphembed.supergraph._clustering import _reassigned
+from skgraphembed.supergraph._initialization import extend
+from skgraphembed.supergraph._pool import Pool
     Pool,
     _learn_from_pool,
     _reassign,
@@ -139,20 +141,18 @@ def test_new_graphs_join_the_supergraph_that_suits_them():
     assert state.component.tolist() == [0] * 6 + [1] * 3
 
 
-def test_reassigning_moves_a_graph_to_its_own_kind_and_then_stops():
+def test_reassigning_moves_a_graph_to_its_own_kind():
     state = grouped(PATHS_AND_WHEELS, [0] * 5 + [1] * 4)
     realign(state, state.plan.budget)
-    assert _reassign(state)
-    assert state.component.tolist() == [0] * 6 + [1] * 3
-    realign(state, state.plan.budget)
-    assert not _reassign(state)
+    assert _reassigned(state).component.tolist() == [0] * 6 + [1] * 3
 
 
-def test_a_graph_that_fits_two_supergraphs_alike_joins_the_heavier():
-    state = grouped(copies(nx.cycle_graph(3), 40), [0] * 30 + [1] * 10)
+@pytest.mark.parametrize(("n_components", "counts"), [(2, [39, 1]), ("auto", [40])])
+def test_a_graph_that_fits_two_supergraphs_alike_joins_the_heavier(n_components, counts):
+    X = copies(nx.cycle_graph(3), 40)
+    state = grouped(X, [0] * 30 + [1] * 10, n_components=n_components)
     realign(state, state.plan.budget)
-    _reassign(state)
-    assert np.bincount(state.component).tolist() == [39, 1]
+    assert np.bincount(_reassigned(state).component).tolist() == counts
 
 
 @pytest.mark.parametrize(("earlier", "grows"), [([0] * 8, False), ([0, 1] * 4, True)])

@@ -96,12 +96,14 @@ def moved(kind, rng):
     linear *= rng.uniform(0.5, 2)
     if kind == "affine":
         linear = (np.eye(2) + rng.uniform(-0.25, 0.25, (2, 2))) @ linear
-    if kind in ("none", "translation"):
-        linear = np.eye(2)
+    if kind in ("none", "translation", "scale"):
+        linear = np.eye(2) * (np.linalg.norm(linear[0]) if kind == "scale" else 1)
     return linear, rng.normal(size=2) * (kind != "none")
 
 
-@pytest.mark.parametrize("kind", ["none", "translation", "similarity", "affine"])
+@pytest.mark.parametrize(
+    "kind", ["none", "translation", "scale", "similarity", "affine"]
+)
 def test_auto_registration_finds_the_transform_that_moved_the_points(kind):
     rng = np.random.default_rng(0)
     shape, graphs = rng.random((14, 2)), []

@@ -16,7 +16,7 @@ from ._problems import REGISTRATIONS, WORK_PER_CALL, Maps, Problems
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Rule = tuple[int, float, bool]  # A Registration, with its kind as below.
-_NONE, _TRANSLATION, _SIMILARITY, _AFFINE = range(4)
+_NONE, _TRANSLATION, _SCALE, _SIMILARITY, _AFFINE = range(5)
 
 POLISH_ROUNDS = 20  # Nearly every climb ends in a few; this only stops a slow creep.
 FORBIDDEN = -1e12  # A gain that no sum of real ones outweighs, and that stays finite.
@@ -208,13 +208,13 @@ def _fit_registration(
 
     # Procrustes by plane rotations, from each handedness: turned = [R' cross; R'].
     trace = -math.inf
-    for mirrored in range(2 if reflect else 1):
+    for mirrored in range(2 if reflect and kind != _SCALE else 1):
         for p in range(d):
             sign = -1.0 if mirrored and p == 0 else 1.0
             for q in range(d):
                 turned[p, q] = sign * cross[p, q]
                 turned[d + p, q] = sign if p == q else 0.0
-        for _ in range(1 if d == 2 else _JACOBI_SWEEPS):
+        for _ in range(0 if kind == _SCALE else 1 if d == 2 else _JACOBI_SWEEPS):
             for p in range(d):
                 for q in range(p):
                     cos, sin = turned[p, p] + turned[q, q], turned[q, p] - turned[p, q]
@@ -235,10 +235,10 @@ def _fit_registration(
 
     for p in range(d):
         for q in range(d):
-            if kind == _SIMILARITY:
-                transform[p, q] = rotation[p, q] * (trace + d * stiffness) / size
-            else:
+            if kind == _AFFINE:
                 transform[p, q] = cross[p, q] + stiffness * rotation[p, q]
+            else:  # A negative scale would turn the points round.
+                transform[p, q] = rotation[p, q] * max(trace + d * stiffness, 0) / size
     # linear = transform @ inverse(spread), by Gauss-Jordan elimination on columns.
     for p in range(d if kind == _AFFINE else 0):
         for q in range(d):

@@ -67,7 +67,7 @@ def _whole_cloud_guesses(problems: Problems, n_angles: int) -> Maps:
     y_center, y_spread = _moments(problems.models.means[problems.model], problems.m)
 
     linear = np.broadcast_to(np.eye(d), (len(problems.all), 1, d, d))
-    if problems.registration.scales:
+    if problems.registration.turns:
         options = turns(d, n_angles, problems.registration.reflect)
         axes = np.linalg.eigh([x_spread, y_spread])[1]
         axes[..., 0] *= np.linalg.det(axes)[..., None]
