@@ -19,7 +19,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
 from benchmarks._common import data_path, print_table, shuffle_nodes
-from skgraphembed import SubmersionEmbedder, SubmersionNeighbors
+from skgraphembed import Graph, SubmersionEmbedder, SubmersionNeighbors
 from skgraphembed.datasets import fetch_mpeg7
 from skgraphembed.features import (
     Codebook,
@@ -27,7 +27,8 @@ from skgraphembed.features import (
     DistanceHistogram,
     ShapeContext,
 )
-from skgraphembed.preprocessing import ContourGraph
+from skgraphembed.graph import object_array
+from skgraphembed.preprocessing import ContourGraph, SkeletonGraph
 
 DEVELOPMENT_SEED = 1000
 PAPER = [
@@ -40,11 +41,41 @@ FRAGMENT_WORDS = Codebook(2000, pooling="max", random_state=0)
 
 
 @cache
-def outlines():
+def silhouettes():
     shapes = fetch_mpeg7(data_home=data_path(), download_if_missing=False)
     order = np.argsort([str(name) for name in shapes.filenames])
-    graphs = ContourGraph().fit_transform(shapes.data[order])
-    return shuffle_nodes(graphs), shapes.target[order]
+    return shapes.data[order], shapes.target[order]
+
+
+@cache
+def outlines():
+    images, y = silhouettes()
+    return shuffle_nodes(ContourGraph().fit_transform(images)), y
+
+
+class SkeletalContext:
+    """The skeletal context of Xie, Heng and Shah, at each node of the medial axis.
+
+    It is a log-polar histogram of the outline, whose unit is the node's radius. Angles
+    start from the direction to the centre.
+    """
+
+    RING_EDGES, N_SECTORS = (1.25, 2, 3.5, 6), 12
+
+    def fit_transform(self, contours):
+        skeletons = shuffle_nodes(SkeletonGraph().fit_transform(silhouettes()[0]))
+        return object_array(map(self._describe, skeletons, contours))
+
+    def _describe(self, skeleton, contour):
+        outline, nodes = (graph.positions @ [1, 1j] for graph in (contour, skeleton))
+        offsets = outline - nodes[:, None]
+        turns = np.angle(offsets * (outline.mean() - nodes[:, None]).conj()) / (
+            2 * np.pi
+        )
+        sectors = np.round(self.N_SECTORS * turns).astype(int) % self.N_SECTORS
+        rings = np.searchsorted(self.RING_EDGES, abs(offsets) / skeleton.features)
+        cells = np.eye(self.N_SECTORS * (len(self.RING_EDGES) + 1))
+        return Graph(features=cells[rings * self.N_SECTORS + sectors].mean(axis=1))
 
 
 @cache
@@ -149,6 +180,12 @@ METHODS = {
         lambda seed: np.sqrt(word_table(ShapeContext, WORDS, seed)),
         support_vectors,
         "",
+    ),
+    "skeletal": (
+        "SkeletonGraph, skeletal contexts, Codebook, SVM",
+        lambda seed: np.sqrt(word_table(SkeletalContext, WORDS, seed)),
+        support_vectors,
+        79.91,
     ),
 }
 

@@ -38,9 +38,14 @@ def in_plane(points: np.ndarray) -> np.ndarray:
     return np.pad(points[:, :2], [(0, 0), (0, max(0, 2 - points.shape[1]))])
 
 
-def _stress_layout(adjacency: Any) -> np.ndarray:
-    """Points whose distances follow the hop counts, near pairs counting most."""
-    hops = csgraph.shortest_path(abs(adjacency), directed=False, unweighted=True)
+def stress_layout(lengths: Any) -> np.ndarray:
+    """Points whose distances follow the paths along edges of these `lengths`.
+
+    Near pairs count most.
+    """
+    if lengths.shape[0] < 2:
+        return np.zeros((lengths.shape[0], 2))
+    hops = csgraph.shortest_path(lengths, directed=False)
     hops[np.isinf(hops)] = hops[np.isfinite(hops)].max() + 1
     weight = np.divide(1, hops**2, out=np.zeros_like(hops), where=hops > 0)
     solve = np.linalg.pinv(csgraph.laplacian(weight), hermitian=True)
@@ -56,14 +61,12 @@ def layout(graph: Graph, positions: ArrayLike | None = None) -> np.ndarray:
     """Where to draw each node: at `positions`, else its own, else by its edges."""
     positions = graph.positions if positions is None else np.asarray(positions, float)
     if positions is None:
-        if graph.n_nodes < 2:
-            return np.zeros((graph.n_nodes, 2))
         if graph.n_nodes > _MAX_LAYOUT_NODES:
             raise ValueError(
                 f"The graph has {graph.n_nodes:,} nodes, and at most "
                 f"{_MAX_LAYOUT_NODES:,} are laid out. Pass positions."
             )
-        return _stress_layout(graph.adjacency)
+        return stress_layout(graph.adjacency != 0)
     if positions.ndim != 2 or len(positions) != graph.n_nodes:
         raise ValueError(
             f"positions has shape {positions.shape}, but the graph has "

@@ -1,15 +1,18 @@
 """Drawings of graphs, matchings and supergraphs."""
 
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import orthogonal_procrustes
+from scipy.sparse.csgraph import minimum_spanning_tree
 
 from .._utils import check_number, require
 from ..graph import Graph, GraphLike, read_graphs
 from ..matching import Matching
-from ._canvas import axes, layout, literal
+from ._canvas import axes, layout, literal, stress_layout
+from ._labels import LabelStyle, label_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 
 _EDGE_COLOUR = "0.6"
 _NODE_SIZE = 70
+_RAREST_LENGTH = 2.0  # Of an edge in a layout, beside one that is certain.
 
 
 def _read(graph: GraphLike, name: str) -> Graph:
@@ -65,10 +69,29 @@ def _draw_edges(
 
 def _draw_nodes(ax: "Axes", points: np.ndarray, **style: Any) -> Any:
     style.setdefault("s", _node_size(len(points)))
-    ax.set_aspect("equal")
+    # Limits that give way, not the box, keep a flat graph's nodes inside the axes.
+    is_shared = len(ax.get_shared_x_axes().get_siblings(ax)) > 1
+    ax.set_aspect("equal", adjustable="box" if is_shared or ax.images else "datalim")
     ax.set_axis_off()
     ax.margins(0.08)
-    return ax.scatter(*points.T, linewidths=0.5, zorder=2, **style)
+    return ax.scatter(*points.T, linewidths=0.5, zorder=2, clip_on=False, **style)
+
+
+def _show_labels(
+    ax: "Axes",
+    nodes: Any,
+    graph: Graph,
+    names: Sequence[Hashable],
+    column: int | str | None,
+    colors: Mapping[Hashable, Any] | None,
+    legend: bool,
+) -> None:
+    """Style the `nodes` by the labels of `graph`, whose columns may have `names`."""
+    if graph.labels is not None and graph.n_nodes:
+        style = LabelStyle(label_rows(graph.labels, list(names), column), colors or {})
+        style.apply(nodes)
+        if legend:
+            style.add_legend(ax)
 
 
 def plot_graph(
@@ -77,6 +100,9 @@ def plot_graph(
     *,
     positions: ArrayLike | None = None,
     colorbar: str | None = None,
+    label_column: int | str | None = None,
+    colors: Mapping[Hashable, Any] | None = None,
+    legend: bool = True,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw a graph, with its nodes coloured by `values` or else by label.
@@ -93,6 +119,14 @@ def plot_graph(
         layout of its edges.
     colorbar : str, optional
         The title of a colour bar for `values`. By default there is none.
+    label_column : int or str, optional
+        The column of the labels to show, by index or name. By default all of them
+        together, but for a molecule its elements.
+    colors : mapping, optional
+        The colours of some labels; a tuple stands for several columns. Any other
+        label has a colour of its own, which is the same in every drawing.
+    legend : bool, default=True
+        Whether to name the labels, if there are at most 20.
     ax : matplotlib.axes.Axes, optional
         Where to draw; by default in a new figure.
 
@@ -121,14 +155,14 @@ def plot_graph(
         if (values < 0).any() and (values > 0).any():
             reach = abs(values).max()
             style.update(cmap="coolwarm", vmin=-reach, vmax=reach)
-    elif graph.labels is not None:
-        _, kinds = np.unique(graph.labels.astype(str), axis=0, return_inverse=True)
-        style = {"c": [f"C{kind}" for kind in kinds.ravel()]}
 
     ax = axes(ax)
     _draw_edges(ax, graph, points)
     nodes = _draw_nodes(ax, points, edgecolors="0.2", **style)
-    if values is not None and colorbar is not None:
+    if values is None:
+        names = (graph.column_names or {}).get("labels", ())
+        _show_labels(ax, nodes, graph, names, label_column, colors, legend)
+    elif colorbar is not None:
         ax.figure.colorbar(nodes, ax=ax, label=literal(colorbar), shrink=0.8)
     return ax
 
@@ -203,13 +237,28 @@ def plot_matching(
     return ax
 
 
+def _edge_lengths(probability: np.ndarray) -> np.ndarray:
+    """The edges that lay a supergraph out; rare ones would crumple the picture.
+
+    They are each node's likelier edges, and a spanning tree, so that no piece drifts
+    off. The less likely an edge, the longer it is.
+    """
+    lengths = np.where(probability > 0, _RAREST_LENGTH ** (1 - probability), 0)
+    likelier = probability > probability.max(axis=1, initial=0, keepdims=True) / 2
+    spanning = minimum_spanning_tree(lengths).toarray() > 0 if len(lengths) else False
+    return lengths * (likelier | spanning)
+
+
 def plot_supergraph(
     supergraph: "Supergraph | TreeUnion",
     *,
     threshold: float = 0.1,
+    label_column: int | str | None = None,
+    colors: Mapping[Hashable, Any] | None = None,
+    legend: bool = True,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Draw a supergraph, with size and opacity for probability.
+    """Draw a supergraph, with size and opacity for probability, and colour for label.
 
     Parameters
     ----------
@@ -217,6 +266,8 @@ def plot_supergraph(
         A fitted model, such as one of a classifier's ``supergraphs_``.
     threshold : float, default=0.1
         Nodes and edges that occur less often than this are left out.
+    label_column, colors, legend
+        As in :func:`plot_graph`, for each node's most probable labels.
     ax : matplotlib.axes.Axes, optional
         Where to draw; by default in a new figure.
 
@@ -238,21 +289,26 @@ def plot_supergraph(
             f"got {supergraph!r}."
         )
     check_number("threshold", threshold, low=0, high=1)
+    prototype = supergraph.to_graph(threshold)
     shown = np.flatnonzero(supergraph.node_probability_ >= threshold)
+    if hasattr(supergraph, "parents_"):  # A tree's prototype starts at its root.
+        shown = np.array(prototype.node_ids or (), int)
     nodes = supergraph.node_probability_[shown]
     edges = supergraph.edge_probability_[np.ix_(shown, shown)]
     edges = edges * np.minimum.outer(nodes, nodes)
     graph = Graph(np.where(edges >= threshold, edges, 0))
-    if (positions := getattr(supergraph, "position_mean_", None)) is not None:
-        points = layout(graph, positions[shown])
+    # The means of positions that told nothing all lie in the middle.
+    if "positions" in getattr(supergraph, "guides_", ()):
+        points = layout(graph, prototype.positions)
     else:
-        # Each node's likelier edges shape the picture; rare ones would crumple it.
-        likelier = edges > 0.5 * edges.max(axis=1, initial=0, keepdims=True)
-        points = layout(Graph(likelier))
+        points = stress_layout(_edge_lengths(edges))
 
     ax = axes(ax)
     _draw_edges(ax, graph, points, strength=True)
     size = 2 * _node_size(len(nodes)) * nodes
     opacity = 0.2 + 0.8 * nodes if len(nodes) else None
-    _draw_nodes(ax, points, color="C0", edgecolors="0.2", s=size, alpha=opacity)
+    dots = _draw_nodes(ax, points, color="C0", edgecolors="0.2", s=size, alpha=opacity)
+    roles = supergraph.schema_.roles
+    names = (roles.labels or ()) if roles else ()
+    _show_labels(ax, dots, prototype, names, label_column, colors, legend)
     return ax

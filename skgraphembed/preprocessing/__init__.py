@@ -6,6 +6,7 @@ from ._converter import GraphConverter
 from ._keypoints import KeypointGraph
 from ._molecules import MoleculeGraph
 from ._proximity import ProximityGraph
+from ._skeleton import SkeletonGraph
 from ._tables import graphs_from_tables
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "KeypointGraph",
     "MoleculeGraph",
     "ProximityGraph",
+    "SkeletonGraph",
     "graphs_from_tables",
 ]
 

@@ -1,6 +1,6 @@
 """The outline of the main shape in an image."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import numpy as np
@@ -81,25 +81,28 @@ def _smoothed(contour: np.ndarray) -> np.ndarray:
     return np.convolve(wrapped, _SMOOTHING, "valid")
 
 
-def _contour_graphs(
-    stack: np.ndarray, n_points: int, step: float | None
-) -> list[Graph]:
+def outlines(stack: np.ndarray) -> Iterator[np.ndarray]:
+    """The outline of each image's main shape, as a closed polygon of complex points."""
     n_images, height, width = stack.shape
     framed = np.zeros((n_images, height + 2, width + 2), np.float32)
     framed[:, 1:-1, 1:-1] = stack
     framed = framed.reshape(n_images, -1)
     seen = np.zeros(framed.shape, bool)
     cracks = np.empty(2 * framed.shape[1], complex)
-    contours = []
     for pixels, level, marks in zip(framed, thresholds(stack), seen, strict=True):
         start, stop = _trace(pixels, width + 2, level, marks, cracks)
-        contours.append(evenly_spaced(_smoothed(cracks[start:stop]), n_points, step))
+        yield _smoothed(cracks[start:stop]) - (1 + 1j)  # without the frame
 
+
+def _contour_graphs(
+    stack: np.ndarray, n_points: int, step: float | None
+) -> list[Graph]:
+    contours = [evenly_spaced(outline, n_points, step) for outline in outlines(stack)]
     offsets = make_offsets([len(contour) for contour in contours])
     nodes = np.arange(offsets[-1])
     following = nodes + 1
     following[offsets[1:] - 1] = offsets[:-1]
-    positions = np.concatenate(contours).view(float).reshape(-1, 2) - 1
+    positions = np.concatenate(contours).view(float).reshape(-1, 2)
     return unpack(offsets, nodes, following, positions=positions)
 
 

@@ -112,9 +112,14 @@ class Calibrator(NamedTuple):
 
     def logits(self, log_likelihoods: np.ndarray, summaries: np.ndarray) -> np.ndarray:
         """Unnormalised log posteriors, of shape (n_graphs, n_classes)."""
-        evidence = np.sum(self.evidence(log_likelihoods, summaries) * self.weights, 2)
         # A graph without nodes is told by others of its kind, or else by the priors.
         empty = self.n_empty + self.class_count / self.class_count.sum()
         counts = np.where(summaries[:, :1] == 0, empty, self.class_count)
+        if not self.n_scored:
+            # The priors are tempered too, or caution would hand them every decision.
+            priors = np.log(np.where(self.class_count > 0, self.class_count, 1))
+            log_likelihoods = log_likelihoods + priors
+            counts = np.where(summaries[:, :1] == 0, empty, self.class_count > 0)
+        evidence = np.sum(self.evidence(log_likelihoods, summaries) * self.weights, 2)
         with np.errstate(divide="ignore"):
             return np.log(counts) + (summaries[:, :1] > 0) * (evidence + self.biases)

@@ -21,6 +21,7 @@ _LARGEST_MODEL = 4  # In mean graphs. A larger supergraph is only memorising its
 _PRUNING_ROUNDS = 3  # A round moves each node once; later iterations take what is left.
 _TEMPERATURES = np.linspace(1.5, 0.7, 20)  # Around 1, where maps are posterior samples.
 _SWEEPS_PER_PRUNING = 4  # Noise makes new nodes, which must not pile up.
+_SVD_STEPS = 4  # The first can lengthen the code, as it unmatches what is in doubt.
 _NOISE_ROWS = 512  # Nodes share rows of noise, which is cheaper than a table for each.
 # Nats. Or a node that a supergraph lacks squeezes into a wrong place.
 _MATCH_PENALTY = 5
@@ -179,15 +180,17 @@ def anneal(state: "State") -> None:
 
 
 def realign_by_svd(state: "State") -> None:
-    """Take the E-step of Han, Wilson and Hancock, and an M-step."""
-    model = estimate(state.statistics, state.prior, state.encoder)
+    """Take a few steps of Han, Wilson and Hancock, pruning after each."""
     graphs = state.members
     components = state.component[graphs]
-    maps = [
-        svd_update(state.data, graph, state.node_map, model, component)
-        for graph, component in zip(graphs, components, strict=True)
-    ]
-    state.place(graphs, components, np.concatenate(maps))
+    for _ in range(_SVD_STEPS):
+        model = estimate(state.statistics, state.prior, state.encoder)
+        maps = [
+            svd_update(state.data, graph, state.node_map, model, component)
+            for graph, component in zip(graphs, components, strict=True)
+        ]
+        state.place(graphs, components, np.concatenate(maps))
+        prune(state)
 
 
 class State:

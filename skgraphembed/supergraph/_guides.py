@@ -27,7 +27,7 @@ _FEWEST_TESTED = 8  # With fewer graphs nothing can be shown, so all attributes 
 _STANDARD_ERRORS = 2.5  # By which real graphs must beat their surrogates.
 _NEGLIGIBLE = 0.3  # Nats a node. An attribute that may be worth more is kept in doubt.
 # The most that a layout's edges vary in length, and their length beside any pair's.
-_DRAWN_VARIATION, _DRAWN_LENGTH = 0.45, 0.75
+_DRAWN_VARIATION, _DRAWN_LENGTH = 0.5, 0.75
 # The schema's fields, once an attribute is gone.
 _WITHOUT: dict[str, dict[str, Any]] = {
     "labels": {"label_categories": ()},

@@ -1,7 +1,6 @@
 """The two matching steps of Han, Wilson and Hancock, which see only the edges."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
 from ..graph import Graph
@@ -10,8 +9,6 @@ from ..matching._classic import svd_step
 from ._encoding import EncodedGraphs
 from ._likelihood import Model
 from ._sufficient_statistics import Statistics
-
-_MU = np.log(9)  # The log odds that a true map keeps an edge, in their likelihood.
 
 
 def _canonical(data: EncodedGraphs, graph: int) -> tuple[np.ndarray, np.ndarray]:
@@ -38,15 +35,19 @@ def relaxation_map(
 def svd_update(
     data: EncodedGraphs, graph: int, node_map: np.ndarray, model: Model, component: int
 ) -> np.ndarray:
-    """Take posteriors Q from a graph's map, and round the orthogonal factor of D'QP."""
+    """Take posteriors Q from a graph's map, and round the orthogonal factor of D'QP.
+
+    As Luo and Hancock do, it matches the entries that lead both their row and column.
+    """
     (adjacency, order), m = _canonical(data, graph), model.sizes[component]
     updated = np.full(len(order), -1)
     if len(order) and m:
         edges = model.edge_probability[component, :m, :m] * (1 - np.eye(m))
         assigned = node_map[data.offsets[graph] + order, None] == np.arange(m)
         log_prior = np.log(model.node_probability[component, :m])
-        posterior = softmax(_MU * adjacency @ assigned @ edges.T + log_prior, axis=1)
+        posterior = softmax(adjacency @ assigned @ edges.T + log_prior, axis=1)
         rotation = svd_step(adjacency, posterior, edges)
-        rows, columns = linear_sum_assignment(rotation, maximize=True)
-        updated[order[rows]] = columns
+        best = rotation.argmax(axis=1)
+        is_mutual = rotation.argmax(axis=0)[best] == np.arange(len(order))
+        updated[order] = np.where(is_mutual, best, -1)
     return updated

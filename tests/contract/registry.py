@@ -22,6 +22,7 @@ ESTIMATORS = {
 }
 ON_IMAGES = {
     "ContourGraph",
+    "SkeletonGraph",
     "KeypointGraph",
     "OrientationHistogram",
     "ProjectionHistogram",

@@ -85,3 +85,60 @@ def test_a_history_is_the_fitted_curve(ax):
     assert_array_equal(ax.lines[1].get_ydata(), supergraph.history_["entropy"])
     with pytest.raises(ValueError, match="quantity must be one of 'loss'"):
         plot.plot_history(embedder, "entropy", ax=ax)
+
+
+def colours_by_name(ax):
+    legend = ax.get_legend()
+    pairs = zip(legend.get_texts(), legend.legend_handles, strict=True)
+    return {text.get_text(): tuple(dot.get_color()) for text, dot in pairs}
+
+
+@pytest.mark.parametrize(
+    "names", [[3, 7, 12], ["C", "N", "O"], ["_x", "left", "right"]]
+)
+def test_a_label_has_one_colour_in_all_graphs_and_prototypes(names, ax):
+    whole = Graph(PATH.adjacency, labels=names)
+    colours = colours_by_name(plot.plot_graph(whole, ax=ax))
+    assert list(colours) == list(map(str, names))
+    assert len(set(colours.values())) == 3
+    assert_allclose(ax.collections[-1].get_facecolors(), list(colours.values()))
+    part = plot.plot_graph(Graph(labels=names[:0:-1]))
+    assert_allclose(
+        part.collections[-1].get_facecolors(), list(colours.values())[:0:-1]
+    )
+    for model in (
+        Supergraph().fit([whole] * 3),
+        TreeUnionMixture(1).fit([whole] * 3).supergraphs_[0],
+    ):
+        drawn = plot.plot_supergraph(model)
+        assert colours_by_name(drawn) == colours
+        expected = [colours[str(label)][:3] for label in model.to_graph().labels[:, 0]]
+        assert_allclose(drawn.collections[-1].get_facecolors()[:, :3], expected)
+
+
+def test_the_legend_names_the_columns_that_vary_or_the_one_asked_for(ax):
+    graph = Graph(labels=[["a", "same", "x"], ["b", "same", "x"], ["b", "same", "y"]])
+    assert list(colours_by_name(plot.plot_graph(graph, ax=ax))) == [
+        "a, x",
+        "b, x",
+        "b, y",
+    ]
+    chosen = plot.plot_graph(graph, label_column=2, colors={"y": "black"})
+    assert colours_by_name(chosen)["y"] == (0, 0, 0, 1)
+    assert plot.plot_graph(graph, legend=False).get_legend() is None
+    with pytest.raises(ValueError, match="label_column"):
+        plot.plot_graph(graph, label_column=3)
+
+
+def test_labels_of_like_colour_get_different_markers(ax):
+    plot.plot_graph(Graph(labels=["a", "b"]), colors={"a": "red", "b": "red"}, ax=ax)
+    assert [dot.get_marker() for dot in ax.get_legend().legend_handles] == ["o", "s"]
+
+
+@pytest.mark.parametrize("positions", [CORNERS, CORNERS * [1, 0], CORNERS * [0, 1]])
+def test_no_node_is_cut_off(positions, ax):
+    nodes = plot.plot_graph(PATH, positions=positions, ax=ax).collections[-1]
+    ax.figure.canvas.draw()
+    radius = np.sqrt(nodes.get_sizes().max()) / 2 * ax.figure.dpi / 72
+    centres, (low, high) = ax.transData.transform(positions), ax.bbox.get_points()
+    assert ((centres - radius > low) & (centres + radius < high)).all()

@@ -65,15 +65,40 @@ def test_a_weak_signal_on_fixed_nodes_is_not_searched_away():
     assert model.score(X[40:], y[40:]) >= 0.95
 
 
-def test_one_graph_for_each_class_gives_raw_posteriors():
+def test_one_graph_for_each_class_gives_cautious_probabilities():
     X = [nx.cycle_graph(6), nx.star_graph(5), nx.wheel_graph(6)]
     model = SupergraphClassifier().fit(X, ["cycle", "star", "wheel"])
     shuffled = shuffle_nodes(as_graphs(X))
     assert model.predict(shuffled).tolist() == ["cycle", "star", "wheel"]
-    odds = np.exp(model.transform(shuffled))
-    assert_allclose(
-        model.predict_proba(shuffled), odds / odds.sum(axis=1, keepdims=True)
+    probabilities = model.predict_proba(shuffled)
+    assert_array_equal(probabilities.argsort(), model.transform(shuffled).argsort())
+    assert probabilities.max() < 0.8
+
+
+def random_graphs(n, rng):
+    sizes = rng.integers(8, 11, n)
+    arcs = (np.triu(rng.random((k, k)) < 0.2, 1) for k in sizes)
+    return as_graphs(
+        [Graph(a | a.T, features=rng.normal(size=(len(a), 2))) for a in arcs]
     )
+
+
+@pytest.mark.parametrize("n_each", [1, 2, 3, 5])
+def test_few_graphs_with_random_labels_give_about_the_prior(n_each):
+    rng, y, losses = np.random.default_rng(n_each), np.arange(60) % 3, []
+    for seed in range(8):
+        X, n = random_graphs(60, rng), 3 * n_each
+        model = SupergraphClassifier(random_state=seed).fit(X[:n], y[:n])
+        losses.append(log_loss(y[n:], model.predict_proba(X[n:])))
+    assert np.mean(losses) < np.log(3) + 0.15
+
+
+def test_few_graphs_that_are_easily_told_apart_give_confidence():
+    X, y = make_graph_classes(
+        60, n_classes=3, n_nodes=10, keep_positions=True, random_state=0
+    )
+    model = SupergraphClassifier(random_state=0).fit(X[:9], y[:9])
+    assert log_loss(y[9:], model.predict_proba(X[9:])) < 0.2
 
 
 def test_a_class_with_several_modes_gets_several_components():

@@ -12,17 +12,12 @@ from skgraphembed.datasets import make_graph_classes
 from skgraphembed.matching._engine import POLISH, SCORE
 from skgraphembed.supergraph import _em
 from skgraphembed.supergraph._alignment import Noise, Scorer
+from skgraphembed.supergraph._clustering import _reassigned
 from skgraphembed.supergraph._em import State, anneal, prune, realign
 from skgraphembed.supergraph._encoding import CONSTANT
-from skgraphembed.supergraph._clustering import _reassigned
-from skgraphembed.supergraph._initialization import extend
+from skgraphembed.supergraph._initialization import _learn_from_pool, extend
+from skgraphembed.supergraph._model_selection import held_out_fit
 from skgraphembed.supergraph._pool import Pool
-    Pool,
-    _learn_from_pool,
-    _reassign,
-    extend,
-)
-from skgraphembed.supergraph._model_selection import held_out_weights
 from tests.supergraph.planted import blank_state, copies, grouped
 
 PATHS_AND_WHEELS = [*copies(nx.path_graph(7), 6), *copies(nx.wheel_graph(7), 3)]
@@ -98,8 +93,8 @@ def test_a_mixture_pays_to_name_each_graphs_component():
     description = state.measure()
     mean = np.average(description.description_length, weights=[6, 3])
     assert state.total_length(description) == pytest.approx(mean + entropy([6, 3]))
-    weights = np.exp(held_out_weights(state)[1][:, [0, -1]])
-    assert_allclose(weights, np.array([[5, 6], [3, 2]]) / 8)
+    weights = np.exp(held_out_fit(state) - state.held_out)
+    assert_allclose(weights[[0, -1]], [5 / 8, 2 / 8])
 
 
 def test_structure_is_the_held_out_gain_for_each_node():
@@ -148,7 +143,9 @@ def test_reassigning_moves_a_graph_to_its_own_kind():
 
 
 @pytest.mark.parametrize(("n_components", "counts"), [(2, [39, 1]), ("auto", [40])])
-def test_a_graph_that_fits_two_supergraphs_alike_joins_the_heavier(n_components, counts):
+def test_a_graph_that_fits_two_supergraphs_alike_joins_the_heavier(
+    n_components, counts
+):
     X = copies(nx.cycle_graph(3), 40)
     state = grouped(X, [0] * 30 + [1] * 10, n_components=n_components)
     realign(state, state.plan.budget)

@@ -25,7 +25,7 @@ def test_a_place_has_the_averages_and_the_dirichlet_posterior_of_its_items():
     columns = Columns.fit(CODES, [3, 1], REALS)
     sums = columns.encode(CODES, REALS)[0][:4].sum(axis=0)
     assert_allclose(columns.values(sums), [0.75, 0.25, 0, 3.75])
-    varied, constant = columns.label_tables(sums, Spread(np.full(3, 9), np.ones(1), 1))
+    varied, constant = columns.label_tables(sums, Spread(np.full(3, 9), *np.ones(4)))
     assert_allclose(varied, np.array([3 + 4, 1 + 3, 0 + 2]) / 13)
     assert_allclose(constant, 1)
 

@@ -10,7 +10,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks._common import shuffle_nodes
 from skgraphembed import SupergraphMixture, as_graphs
-from skgraphembed.datasets import make_graph_classes
+from skgraphembed.datasets import load_gxl, make_graph_classes
+from skgraphembed.graph import with_parts
 from tests.supergraph.planted import copies, correlations
 
 
@@ -73,3 +74,46 @@ def test_there_can_be_a_component_for_each_graph_but_no_more():
     assert sorted(SupergraphMixture(3).fit_predict(X)) == [0, 1, 2]
     with pytest.raises(ValueError, match="n_components=4 is more than the 3 graphs"):
         SupergraphMixture(4).fit(X)
+
+
+def test_there_is_no_limit_on_the_number_of_kinds():
+    X, y = make_graph_classes(
+        240, n_classes=24, n_nodes=12, keep_positions=True, random_state=0
+    )
+    mixture = SupergraphMixture(random_state=0).fit(X)
+    assert mixture.n_components_ == 24
+    assert adjusted_rand_score(y, mixture.labels_) > 0.98
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_kind_of_one_graph_in_a_hundred_is_found(seed):
+    X, y = make_graph_classes(
+        600, n_classes=3, n_nodes=12, keep_positions=True, random_state=seed
+    )
+    kept = (y < 2) | (np.arange(600) < 12)
+    labels = SupergraphMixture(random_state=seed).fit_predict(X[kept])
+    assert adjusted_rand_score(y[kept], labels) == 1
+
+
+@pytest.mark.parametrize("in_two_sizes", [False, True])
+def test_a_kind_may_vary_in_size_but_two_sizes_are_two_kinds(in_two_sizes):
+    X, y = make_graph_classes(
+        90, n_classes=2, n_nodes=12, jitter=0.02, keep_positions=True, random_state=0
+    )
+    large = np.arange(90) // 2 % 2
+    sizes = (
+        1 + large if in_two_sizes else np.random.default_rng(0).uniform(0.8, 1.2, 90)
+    )
+    X = [
+        with_parts(g, positions=g.positions * s) for g, s in zip(X, sizes, strict=True)
+    ]
+    mixture = SupergraphMixture(random_state=0).fit(X)
+    assert mixture.registration_ == ("none" if in_two_sizes else "scale")
+    assert adjusted_rand_score(y + 2 * large * in_two_sizes, mixture.labels_) == 1
+
+
+def test_the_symbols_of_grec_are_found(data_dir):
+    X, y = load_gxl(data_dir / "iam.zip" / "GREC", return_X_y=True)
+    first = y.astype(int) <= 8
+    labels = SupergraphMixture(random_state=0).fit_predict(X[first])
+    assert adjusted_rand_score(y[first], labels) > 0.8

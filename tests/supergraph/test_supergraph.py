@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import combinations, product
+from string import ascii_lowercase
 
 import networkx as nx
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
 
 from benchmarks._common import shuffle_nodes
-from skgraphembed import Graph, Supergraph
+from skgraphembed import Graph, Supergraph, as_graphs
 from skgraphembed.datasets import make_graph_classes
 from skgraphembed.features import HeatKernelEmbedding
 from skgraphembed.graph import with_parts
@@ -139,24 +140,51 @@ def test_fixed_nodes_keep_their_order(correspondence):
     assert_allclose(model.transform(X[:1])[0, 8:], X[0][np.triu_indices(8)])
 
 
+def named(graph):
+    return nx.relabel_nodes(graph, dict(enumerate(ascii_lowercase)))
+
+
 def test_auto_correspondence_still_recognises_shuffled_graphs():
-    graph = nx.gnm_random_graph(10, 18, seed=0)
-    model = Supergraph().fit([graph] * 8)
+    graph, stranger = (nx.gnm_random_graph(10, 18, seed=seed) for seed in (0, 1))
+    model = Supergraph().fit([named(graph)] * 8)
     assert model.correspondence_ == "auto"
-    shuffled, stranger = model.score_samples(
-        [*copies(graph, 1), nx.gnm_random_graph(10, 18, seed=1)]
+    shuffled = [named(copy.to_networkx()) for copy in copies(graph, 8)]
+    own, moved, other = model.score_samples(
+        [named(graph), shuffled[0], named(stranger)]
     )
-    assert model.score([graph]) > shuffled > stranger + 10
-    assert Supergraph().fit(copies(graph, 8)).correspondence_ == "search"
+    assert own > moved > other + 10
+    assert Supergraph().fit(shuffled).correspondence_ == "search"
 
 
 def test_auto_correspondence_takes_ids_only_if_the_graphs_share_them():
-    graph = nx.gnp_random_graph(10, 0.4, 0)
-    shared = [nx.relabel_nodes(graph, "n{}".format)] * 8
+    graph = named(nx.gnp_random_graph(10, 0.4, 0))
     own = [nx.relabel_nodes(graph, f"{k}.{{}}".format) for k in range(8)]
-    names = set(Supergraph().fit(shared).to_graph().node_ids)
-    assert names == {f"n{node}" for node in graph}
+    assert set(Supergraph().fit([graph] * 8).to_graph().node_ids) == set(graph)
     assert set(Supergraph().fit(own).to_graph().node_ids) == set(range(10))
+
+
+@pytest.mark.parametrize("name", [int, str, "n{}".format])
+def test_a_numbering_is_no_correspondence(name):
+    X = [nx.watts_strogatz_graph(10, 4, 0.3, seed) for seed in range(12)]
+    model = Supergraph(random_state=0).fit([nx.relabel_nodes(g, name) for g in X])
+    assert model.correspondence_ == "search"
+    assert_allclose(
+        model.score_samples(shuffle_nodes(as_graphs(X))), model.score_samples(X), 1e-6
+    )
+
+
+def test_names_still_correspond_when_a_few_nodes_are_missing():
+    graph = named(nx.gnm_random_graph(12, 24, seed=0))
+    X = [graph.subgraph(set(graph) - {name}) for name in graph]
+    assert Supergraph().fit(X).correspondence_ == "auto"
+
+
+@pytest.mark.parametrize("correspondence", ["auto", "ids"])
+def test_a_graph_with_none_of_the_ids_gets_a_warning(correspondence):
+    graph = named(nx.gnm_random_graph(10, 18, seed=0))
+    model = Supergraph(correspondence=correspondence).fit([graph] * 8)
+    with pytest.warns(UserWarning, match=r"X\[1\] has the node ids \['A', 'B', 'C'\]"):
+        model.score_samples([graph, nx.relabel_nodes(graph, str.upper)])
 
 
 def test_shared_ids_are_the_correspondence_in_any_order():
@@ -349,3 +377,19 @@ def test_tiny_graphs_give_finite_results(sizes, part):
     assert max(graph.n_nodes for graph in [*model.sample(5), model.to_graph()]) <= max(
         sizes
     )
+
+
+@pytest.mark.parametrize("registration", ["translation", "scale"])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_sharp_model_reaches_graphs_whose_centre_has_moved(registration, seed):
+    X, _ = make_graph_classes(
+        100,
+        n_classes=1,
+        n_nodes=20,
+        jitter=0.02,
+        deletion=0.2,
+        keep_positions=True,
+        random_state=seed,
+    )
+    model = Supergraph(registration=registration, random_state=0).fit(X[:40])
+    assert min(len(found.pairs) for found in model.align(X[40:])) >= 14

@@ -25,7 +25,9 @@ _LARGEST_EXPONENT = 50.0  # Odds beyond this are as good as infinite.
 _JACOBI_SWEEPS = 6  # They converge quadratically; in the plane one is exact.
 _POLISH_PASSES, _SCREEN_PASSES = 100, 10  # About how often each reads a map's table.
 _SCREENED_NODES = 48  # Enough to rank guesses, whatever the size of the graph.
-_FIRST_SHARPNESS = 0.125  # A guess is rough, so its precisions start low, and double.
+# A guess is rough, so its precisions start low and rise in a few steps. However sharp
+# the model, its variances start at the points' own, times this, times n ** (-2 / d).
+_FIRST_SHARPNESS, _SHARPENING_STEPS, _FIRST_VARIANCE = 0.125, 3, 2.0
 _GLOBAL_STEPS, _LOCAL_STEPS = 5, 2  # Refits once all nodes are in reach.
 _FIRST_REACH, _GROWTH = 1e-4, 3  # A local guess's least squared reach, and its growth.
 
@@ -258,6 +260,17 @@ def _fit_registration(
 
 
 @jit
+def _first_sharpness(points: Floats, precision: Floats) -> float:
+    """The factor on a model's precisions that brings a rough guess within reach."""
+    (n, d), ratio = points.shape, 0.0
+    if n and len(precision):
+        for p in range(d):
+            ratio += points[:, p].var() / d
+        ratio *= precision.mean() * n ** (-2 / d)
+    return 1 / max(_FIRST_VARIANCE * ratio, 1 / _FIRST_SHARPNESS)
+
+
+@jit
 def _iterate_closest_points(
     data: DataLayout,
     models: ModelLayout,
@@ -298,7 +311,8 @@ def _iterate_closest_points(
             if node_map[i] < m and distance[i] > reach:
                 reach = distance[i]
         reach += _FIRST_REACH * farthest
-        sharpness = _FIRST_SHARPNESS if anchor < 0 else 1.0
+        sharpness = _first_sharpness(points, precision[:m]) if anchor < 0 else 1.0
+        sharpening = sharpness ** (-1 / _SHARPENING_STEPS)
         steps_left = _GLOBAL_STEPS if anchor < 0 else _LOCAL_STEPS
 
         while steps_left:
@@ -318,7 +332,7 @@ def _iterate_closest_points(
             _fill_table(
                 table, sample, data, models, task, gain, seeds, transform, sharpness
             )
-            sharpness = min(2 * sharpness, 1.0)
+            sharpness = min(sharpening * sharpness, 1.0)
             for a in range(m + 1):
                 holder[a] = -1
             for i in sample:
