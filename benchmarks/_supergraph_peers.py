@@ -9,7 +9,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from skgraphembed.matching import median_graph, pairwise_distances
+from skgraphembed.matching import pairwise_distances
 
 
 def splits(y, n_folds=10):
@@ -35,16 +35,14 @@ def node_count():
     return make_pipeline(counts, GaussianNB())
 
 
-class NearestMedian(ClassifierMixin, BaseEstimator):
-    """The class whose set median is nearest in edit distance."""
-
-    def fit(self, X, y):
-        self.classes_ = np.unique(y)
-        self.medians_ = [median_graph(X[y == label]) for label in self.classes_]
-        return self
-
-    def predict(self, X):
-        return self.classes_[pairwise_distances(X, self.medians_).argmin(axis=1)]
+def median_accuracy(X, y, n_folds=10):
+    """That of the class whose set median is nearest in edit distance."""
+    distances, right = pairwise_distances(X), []
+    for train, test in splits(y, n_folds):
+        members = [train[y[train] == label] for label in np.unique(y)]
+        medians = [own[distances[np.ix_(own, own)].sum(1).argmin()] for own in members]
+        right.extend(y[medians][distances[np.ix_(test, medians)].argmin(1)] == y[test])
+    return np.mean(right)
 
 
 class NearestBarycenter(ClassifierMixin, BaseEstimator):

@@ -1,17 +1,20 @@
 """The experiments of Han, Wilson and Hancock, on five groups of four COIL-20 objects.
 
 python -m benchmarks.supergraph_coil [--quick] [--folds N] [part ...]
+
+The slides do not name their 20 views. A part takes every other view from 0 to 38, or
+views 0 to 19 if its name ends in "-near".
 """
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from benchmarks._common import data_path, print_table, shuffle_nodes
 from benchmarks._supergraph_peers import (
-    NearestMedian,
     cross_validate,
     kernel_accuracies,
+    median_accuracy,
     node_count,
 )
 from benchmarks.supergraph import race, run
@@ -24,25 +27,24 @@ SLIDES = {"init": "relaxation", "solver": "svd", "random_state": 0}
 
 
 @cache
-def keypoint_graphs():
+def keypoint_graphs(step):
     coil = fetch_coil20(data_home=data_path(), download_if_missing=False)
-    chosen = (coil.view < 40) & (coil.view % 2 == 0)
-    return shuffle_nodes(KeypointGraph().fit_transform(coil.data[chosen])), coil.target[
-        chosen
-    ]
+    chosen = (coil.view < 20 * step) & (coil.view % step == 0)
+    graphs = KeypointGraph().fit_transform(coil.data[chosen])
+    return shuffle_nodes(graphs), coil.target[chosen]
 
 
-def groups(*parts):
+def groups(*parts, step=2):
     """Each group's graphs, with their edges and the node attributes in `parts`."""
-    X, y = keypoint_graphs()
+    X, y = keypoint_graphs(step)
     dropped = dict.fromkeys({"positions", "features"} - set(parts))
     X = object_array(with_parts(graph, **dropped) for graph in X)
     return [(X[(y - 1) // 4 == k], y[(y - 1) // 4 == k]) for k in range(5)]
 
 
-def compare(title, models, parts, n_folds, more=()):
+def compare(title, models, data, n_folds, more=()):
     rows = [
-        (name, [cross_validate(model, X, y, n_folds)[0] for X, y in groups(*parts)])
+        (name, [cross_validate(model, X, y, n_folds)[0] for X, y in data])
         for name, model in models.items()
     ]
     header = ["", "1-4", "5-8", "9-12", "13-16", "17-20", "mean"]
@@ -50,32 +52,35 @@ def compare(title, models, parts, n_folds, more=()):
     print_table(f"COIL, {title}, {n_folds} folds", header, table)
 
 
-def edges(n_folds):
-    kernels = [kernel_accuracies(X, y, n_folds) for X, y in groups()]
+def edges(n_folds, step=2):
+    data = groups(step=step)
+    kernels = [kernel_accuracies(X, y, n_folds) for X, y in data]
     models = {
         "SupergraphClassifier()": SupergraphClassifier(random_state=0),
+        "its initial supergraphs": SupergraphClassifier(max_iter=0, random_state=0),
         "node count alone": node_count(),
     }
     more = [
         (f"GraKeL {name}", [group[name] for group in kernels]) for name in kernels[0]
     ]
-    compare("edges only", models, (), n_folds, more)
+    compare(f"edges only, views {step} apart", models, data, n_folds, more)
 
 
-def slides(n_folds):
+def slides(n_folds, step=2):
+    data = groups(step=step)
     models = {
-        "median graph (slides: 0.575)": NearestMedian(),
-        "initial supergraph (0.663)": SupergraphClassifier(
+        "initial supergraph (slides: 0.663)": SupergraphClassifier(
             n_components=1, max_iter=0, **SLIDES
         ),
         "learned by SVD (0.838)": SupergraphClassifier(n_components=1, **SLIDES),
     }
-    compare("the slides' table, edges only", models, (), n_folds)
+    more = [("median graph (0.575)", [median_accuracy(*xy, n_folds) for xy in data])]
+    compare(f"the slides' table, views {step} apart", models, data, n_folds, more)
 
 
 def attributes(title, parts):
     models = {"SupergraphClassifier()": SupergraphClassifier(random_state=0)}
-    return lambda n_folds: compare(title, models, parts, n_folds)
+    return lambda n_folds: compare(title, models, groups(*parts), n_folds)
 
 
 def curves(_):
@@ -99,7 +104,9 @@ def timing(_):
 
 PARTS = {
     "edges": edges,
+    "edges-near": partial(edges, step=1),
     "slides": slides,
+    "slides-near": partial(slides, step=1),
     "positions": attributes("with positions", ["positions"]),
     "descriptors": attributes(
         "with positions and descriptors", ["positions", "features"]

@@ -108,6 +108,7 @@ def migrate(state: dict[str, Any]) -> dict[str, Any]:
     if "mixtures_" in state:  # The supergraph classifier had no sample weights.
         state["_weight_units"] = np.ones(len(state["classes_"]))
     if "_encoder" in state:  # Every attribute guided a supergraph's search.
+        state["_encoder"]["roughness"] = 0.0
         for part in "nodes", "edges":
             columns = state["_encoder"][part]
             columns["label_hurdle"] = np.zeros(len(columns["frequencies"]))

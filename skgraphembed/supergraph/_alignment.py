@@ -10,7 +10,7 @@ from scipy.special import gammaln
 from .._utils import group_of_row, make_offsets, map_chunks, rows_of_groups
 from ..graph import Graph
 from ..matching import _engine as engine
-from ..matching._engine import POLISH, QUICK, SCORE, THOROUGH, Budget
+from ..matching._engine import POLISH, QUICK, QUICK_POINTS, SCORE, THOROUGH, Budget
 from ._attributes import LOG_2PI
 from ._encoding import NODE_ATTRIBUTES, EncodedGraphs, Encoder
 from ._likelihood import Model, Prior, estimate
@@ -50,11 +50,15 @@ class Aligned(NamedTuple):
 def search_budget(encoder: Encoder) -> Budget:
     """How hard the engine must search: the less nodes tell, the harder."""
     if encoder.n_registered:
-        return QUICK
+        return QUICK._replace(points=QUICK_POINTS._replace(roughness=encoder.roughness))
     guides = encoder.guides
     if "positions" in guides or encoder.correspondence in ("index", "ids"):
         return POLISH
     return THOROUGH if set(guides).isdisjoint(NODE_ATTRIBUTES) else QUICK
+
+
+def _chunk_cells(budget: Budget) -> float:
+    return _CHUNK_CELLS[budget._replace(points=budget.points and QUICK_POINTS)]
 
 
 def all_pairs(graphs: np.ndarray, n_models: int) -> np.ndarray:
@@ -73,7 +77,7 @@ def graphs_per_chunk(
 ) -> int:
     """How many new graphs make a few tenths of a second of alignment."""
     cells = np.mean([graph.n_nodes + 1 for graph in graphs]) * (n_model_nodes + 1)
-    size = _CHUNKS_PER_TASK * _CHUNK_CELLS[search_budget(encoder)] / cells
+    size = _CHUNKS_PER_TASK * _chunk_cells(search_budget(encoder)) / cells
     n_chunks = int(np.ceil(len(graphs) / np.clip(size, 1, _MOST_CHUNKED)))
     return _even_chunk_size(len(graphs), n_chunks)
 
@@ -129,7 +133,7 @@ class Aligner:
             budget,
             start,
             chunk_size=_even_chunk_size(
-                len(pairs), int(cells // _CHUNK_CELLS[budget]) + 1
+                len(pairs), int(cells // _chunk_cells(budget)) + 1
             ),
             n_jobs=n_jobs,
             prefer="processes",

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils import Estimator, RandomStateLike, check_number, check_option
-from ..graph import Graph, Graphs, check_sizes, node_ids, object_array, read_graphs
+from ..graph import Graph, Graphs, check_sizes, node_ids, read_graphs
 from ..matching._engine import REGISTRATIONS
 from ._description_length import ENTROPIES
 from ._em import Learned, State, run_em
@@ -21,10 +21,6 @@ from ._encoding import Encoder
 from ._initialization import initialize
 from ._model_selection import plan_fit
 from ._pilots import choose_encoder
-from ._sampling import check_sampling, draw, warn_of_faults
-
-if TYPE_CHECKING:
-    from ._supergraph import Supergraph
 
 Part = TypeVar("Part", bound="SupergraphEstimator")
 
@@ -142,31 +138,6 @@ class SupergraphEstimator(Estimator):
                 ConvergenceWarning,
                 stacklevel=2,
             )
-
-    def _sample_from(
-        self,
-        supergraphs: Sequence["Supergraph"],
-        weights: np.ndarray,
-        n_samples: int,
-        constrained: bool,
-        connected: bool | str,
-        random_state: RandomStateLike,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Draw graphs from weighted `supergraphs`, and say which each came from."""
-        check_sampling(n_samples, constrained, connected)
-        rng = generator(self.random_state if random_state is None else random_state)
-        sources = rng.choice(len(weights), n_samples, p=weights / weights.sum())
-        graphs, n_faulty = np.empty(n_samples, dtype=object), 0
-        for k, count in zip(*np.unique(sources, return_counts=True), strict=True):
-            part = supergraphs[k]
-            support = part._support if constrained else None
-            if (is_connected := connected) == "auto":
-                is_connected = bool(support and support.connected)
-            model = part._statistics, part._prior, self._encoder, support
-            drawn, faulty = draw(*model, bool(is_connected), count, rng)
-            graphs[sources == k], n_faulty = object_array(drawn), n_faulty + faulty
-        warn_of_faults(n_faulty)
-        return graphs, sources
 
     def _part(self, kind: type[Part], **parameters: Any) -> Part:
         """An estimator with these parameters and encoder, to hold part of the fit."""

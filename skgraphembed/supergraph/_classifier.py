@@ -38,6 +38,7 @@ from ._mixture import SupergraphMixture
 from ._model_selection import plan_fit
 from ._pilots import choose_encoder
 from ._sufficient_statistics import Statistics
+from ._supergraph import sample_from
 from ._support import Support
 
 # Graphs enough for a few weights and each class's bias, and the fewest that will do.
@@ -123,6 +124,8 @@ class SupergraphClassifier(
         How many supergraphs a graph is aligned to.
     registration_, correspondence_ : str
         What is in use, for all classes alike.
+    guides_ : tuple of str
+        The attributes that guide the search for alignments.
     n_iter_ : int
         The most EM iterations that any class took.
     schema_ : Schema
@@ -531,8 +534,9 @@ class SupergraphClassifier(
         parts = [part for _, mixture in chosen for part in mixture.supergraphs_]
         weights = np.concatenate([prior[c] * mixture.weights_ for c, mixture in chosen])
         labels = np.concatenate([[c] * mixture.n_components_ for c, mixture in chosen])
-        options = n_samples, constrained, connected, random_state
-        graphs, drawn = self._sample_from(parts, weights, *options)
+        seed = self.random_state if random_state is None else random_state
+        options = n_samples, constrained, connected, seed
+        graphs, drawn = sample_from(parts, weights, *options)
         return graphs, self.classes_[labels[drawn]]
 
 

@@ -23,7 +23,8 @@ _SAME_KIND, _NOVEL = 0.6, 0.2
 _LEAST_DIVERGENCE = 1e-9  # Pieces of equal graphs have none.
 _SEEDS_AT_ONCE, _FEWEST_DRAWN = 16, 2  # A seed that draws fewer is an outlier.
 _STANDARD_ERRORS = 1.5  # Within which a loss is noise.
-_LUCKY_GRAPHS = 12  # A few graphs, picked for being alike, have the luck of so many.
+# A few graphs, picked for being alike, have the luck of so many; or of half of all.
+_LUCKY_GRAPHS = 12
 _COMPARED_GRAPHS = 16  # Of each piece; enough for a mean.
 
 
@@ -185,7 +186,7 @@ def _merge_by_fit(state: State) -> State | None:
     noise = _STANDARD_ERRORS * np.sqrt([own.var() * len(own) for own in losses])
     # Luck goes by the smaller piece, or a common kind would swallow a rare one.
     smaller = state.statistics.n_graphs[pairs].min(axis=1)
-    luck = state.plan.slack * 2 * (smaller + _LUCKY_GRAPHS)
+    luck = state.plan.slack * 2 * (smaller + min(_LUCKY_GRAPHS, len(loss) / 2))
     order = np.argsort(totals)
     chosen = order[(totals <= np.maximum(luck, noise))[order]]
     if not len(chosen) and not wanted:

@@ -15,6 +15,8 @@ from ._attributes import GUIDE, Columns
 GRAPHS, NODES, PAIRS, EDGES, LOOPS, CONSTANT = range(N_TOTALS := 6)
 # Times n ** (-2 / d), a first variance of positions: a quarter of their spacing.
 _POSITION_VARIANCE = 0.7
+# Likewise that of a guess at the registration, which missing nodes put off centre.
+_ROUGHNESS = 2.0
 NODE_ATTRIBUTES = "labels", "features", "positions"
 ATTRIBUTES = *NODE_ATTRIBUTES, "edge_labels", "weights", "edge_features"
 
@@ -52,6 +54,7 @@ class Encoder(NamedTuple):
     correspondence: str = "search"  # "auto" weighs the given one against a search
     n_fixed: int = 0  # the first supergraph nodes, which the given correspondence names
     ids: tuple[Hashable, ...] | None = None  # their names, unless these are indices
+    roughness: float = _ROUGHNESS
 
     @classmethod
     def fit(cls, graphs: Sequence[Graph], schema: Schema, registration: str) -> Self:
@@ -94,9 +97,8 @@ class Encoder(NamedTuple):
     def _sides(self) -> list[tuple[Columns, str, list[str]]]:
         """The nodes' and edges' columns, with the attributes of labels and of reals."""
         schema = self.schema
-        of_nodes = ["features"] * schema.n_features + [
-            "positions"
-        ] * schema.n_dimensions
+        of_nodes = ["features"] * schema.n_features
+        of_nodes += ["positions"] * schema.n_dimensions
         of_edges = ["weights"] + ["edge_features"] * schema.n_edge_features
         return [(self.nodes, "labels", of_nodes), (self.edges, "edge_labels", of_edges)]
 

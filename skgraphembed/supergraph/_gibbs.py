@@ -25,9 +25,7 @@ class Rules(NamedTuple):
     symmetric: bool  # whether an edge is always two arcs
     one_way: bool  # whether a pair of opposite arcs is one
     degree_gap: np.ndarray  # (n_kinds, 3, 2m + 1), by arcs out, in, and both together
-    joins: (
-        np.ndarray
-    )  # the sorted `join_keys` that are allowed, and one beyond them all
+    joins: np.ndarray  # the allowed `join_keys` in order, and one beyond them all
 
 
 class Chain(NamedTuple):

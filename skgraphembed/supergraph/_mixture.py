@@ -13,7 +13,7 @@ from ._base import MixtureMixin, SupergraphEstimator
 from ._em import Learned
 from ._likelihood import Prior
 from ._sufficient_statistics import Statistics
-from ._supergraph import Supergraph
+from ._supergraph import Supergraph, sample_from
 from ._support import Support
 
 
@@ -67,6 +67,8 @@ class SupergraphMixture(MixtureMixin, SupergraphEstimator):
         In nats per graph, with the cost of naming each graph's component.
     registration_, correspondence_ : str
         What is in use.
+    guides_ : tuple of str
+        The attributes that guide the search for alignments.
     n_iter_ : int
         The number of EM iterations.
     schema_ : Schema
@@ -193,5 +195,6 @@ class SupergraphMixture(MixtureMixin, SupergraphEstimator):
             The component that each came from.
         """
         check_is_fitted(self)
-        options = n_samples, constrained, connected, random_state
-        return self._sample_from(self.supergraphs_, self.weights_, *options)
+        seed = self.random_state if random_state is None else random_state
+        options = n_samples, constrained, connected, seed
+        return sample_from(self.supergraphs_, self.weights_, *options)

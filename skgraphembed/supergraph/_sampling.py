@@ -17,9 +17,7 @@ from ._sufficient_statistics import Statistics
 from ._support import Kinds, Support
 
 _ATTEMPTS = 30  # At a sample without faults. Nearly all need one or two.
-_LAST_RESORT = (
-    -100.0
-)  # The log probability of what is drawn only if nothing else can be.
+_LAST_RESORT = -100.0  # The log probability of what is drawn if nothing else can be.
 
 
 class Attributes(NamedTuple):
@@ -129,12 +127,8 @@ class Topology:
 
         `joins` has a row for each kind of arc that was seen: its key, and its own kind.
         """
-        rows, columns, nodes, edges = (
-            self.rows,
-            self.columns,
-            support.nodes,
-            support.edges,
-        )
+        rows, columns = self.rows, self.columns
+        nodes, edges = support.nodes, support.edges
         keys = join_keys(kind[rows], kind[columns], rows == columns, len(nodes.codes))
         odds = _log_probability(self.edge_tables, edges.codes[:, 1:], len(rows))
         n_kinds = len(edges.codes)

@@ -16,7 +16,7 @@ from .._utils import (
     group_of_row,
     map_chunks,
 )
-from ..graph import Graph, Graphs, list_samples, split_nodes
+from ..graph import Graph, Graphs, list_samples, object_array, split_nodes
 from ..matching import Matching
 from ._alignment import (
     Aligned,
@@ -27,12 +27,12 @@ from ._alignment import (
     registered_positions,
     search_budget,
 )
-from ._base import SupergraphEstimator
+from ._base import SupergraphEstimator, generator
 from ._description_length import Description
 from ._em import Learned
 from ._encoding import LOOPS, Encoder
 from ._likelihood import Model, Prior, edge_probabilities, estimate
-from ._sampling import Topology, node_names
+from ._sampling import Topology, check_sampling, draw, node_names, warn_of_faults
 from ._sufficient_statistics import Statistics
 from ._support import Support
 
@@ -58,13 +58,15 @@ class Supergraph(TransformerMixin, DensityMixin, SupergraphEstimator):
         the graphs one by one by discrete relaxation.
     correspondence : {"auto", "search", "index", "ids"}, default="auto"
         "search" aligns the nodes. "index" and "ids" say that nodes with the same index
-        or id correspond, and never reorder them. "auto" tests whether the given
-        correspondence (shared ids, else the order) carries information; if so, each
-        graph keeps it unless a search saves more than the code length of its map.
+        or id correspond, and never reorder them. "auto" searches, unless the graphs
+        share names or are nearly complete weighted matrices of the same nodes, and a
+        test shows that this carries information. Each graph then keeps that
+        correspondence unless a search saves more than the code length of its map.
     registration : {"auto", "none", "translation", "scale", "similarity", "affine"}, \
 default="auto"
         The transform that is fitted to each graph's positions. "auto" takes the one
-        with the shortest code on a sample of the graphs.
+        with the shortest code on a sample of the graphs. Naming a transform also
+        vouches for the positions, so that they are never taken for a drawing.
     entropy : {"quadratic", "exact", "degree"}, default="quadratic"
         The measure of complexity: the von Neumann entropy, its quadratic
         approximation, or the sum of squared degrees.
@@ -111,6 +113,9 @@ default="auto"
     registration_, correspondence_ : str
         What is in use. "auto" correspondence becomes "search" if the given one is
         of no help.
+    guides_ : tuple of str
+        The attributes that guide the search for alignments, such as "positions". One
+        that does no better than its shuffled values is left out, and so is a drawing.
     n_iter_ : int
         The number of EM iterations.
     converged_ : bool
@@ -347,8 +352,9 @@ default="auto"
             Their `node_ids` name the supergraph's nodes.
         """
         check_is_fitted(self)
-        options = n_samples, constrained, connected, random_state
-        return self._sample_from([self], np.ones(1), *options)[0]
+        seed = self.random_state if random_state is None else random_state
+        options = n_samples, constrained, connected, seed
+        return sample_from([self], np.ones(1), *options)[0]
 
     def to_graph(self, threshold: float = 0.5) -> Graph:
         """Make a prototype from the probable nodes and edges.
@@ -371,6 +377,31 @@ default="auto"
         adjacency = edges[np.ix_(nodes, nodes)]
         model = self._statistics, self._prior, self._encoder
         return Topology(*model, nodes, adjacency).most_probable()
+
+
+def sample_from(
+    supergraphs: Sequence[Supergraph],
+    weights: np.ndarray,
+    n_samples: int,
+    constrained: bool,
+    connected: bool | str,
+    random_state: RandomStateLike,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw graphs from weighted `supergraphs`, and say which each came from."""
+    check_sampling(n_samples, constrained, connected)
+    rng = generator(random_state)
+    sources = rng.choice(len(weights), n_samples, p=weights / weights.sum())
+    graphs, n_faulty = np.empty(n_samples, dtype=object), 0
+    for k, count in zip(*np.unique(sources, return_counts=True), strict=True):
+        part = supergraphs[k]
+        support = part._support if constrained else None
+        if (is_connected := connected) == "auto":
+            is_connected = bool(support and support.connected)
+        model = part._statistics, part._prior, part._encoder, support
+        drawn, faulty = draw(*model, bool(is_connected), count, rng)
+        graphs[sources == k], n_faulty = object_array(drawn), n_faulty + faulty
+    warn_of_faults(n_faulty)
+    return graphs, sources
 
 
 def _align_chunk(

@@ -92,10 +92,9 @@ class Support(NamedTuple):
     def holds(self, other: Self) -> bool:
         """Whether the sizes, degrees and joins of the `other` are among these."""
         both = self.union(other)
-        same_size = np.array_equal(both.sizes, self.sizes)
-        return same_size and (len(both.degrees), len(both.joins)) == (
-            len(self.degrees),
-            len(self.joins),
+        return all(
+            np.array_equal(getattr(both, part), getattr(self, part))
+            for part in ("sizes", "degrees", "joins")
         )
 
 

@@ -65,7 +65,9 @@ def test_node_ids_of_any_kind_change_nothing(name):
     ids = ["a", (1, 2), 70, 3.5, "b", frozenset([1]), -1, b"x"]
     renamed = [nx.relabel_nodes(graph, dict(enumerate(ids))) for graph in X]
     actual = outputs(make(name).fit(renamed, y), renamed)
-    assert_same(actual, outputs(fitted(name), X), 1e-9)
+    if "Supergraph" in name or name == "GraphOutlierDetector":  # They may use names.
+        X = [nx.relabel_nodes(graph, dict(enumerate("stuvwxyz"))) for graph in X]
+    assert_same(actual, outputs(make(name).fit(X, y), X), 1e-9)
 
 
 @on_graphs

@@ -16,6 +16,7 @@ __all__ = [
     "MAX_NODES",
     "POLISH",
     "QUICK",
+    "QUICK_POINTS",
     "REGISTRATIONS",
     "SCORE",
     "THOROUGH",

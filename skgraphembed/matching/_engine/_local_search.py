@@ -25,9 +25,8 @@ _LARGEST_EXPONENT = 50.0  # Odds beyond this are as good as infinite.
 _JACOBI_SWEEPS = 6  # They converge quadratically; in the plane one is exact.
 _POLISH_PASSES, _SCREEN_PASSES = 100, 10  # About how often each reads a map's table.
 _SCREENED_NODES = 48  # Enough to rank guesses, whatever the size of the graph.
-# A guess is rough, so its precisions start low and rise in a few steps. However sharp
-# the model, its variances start at the points' own, times this, times n ** (-2 / d).
-_FIRST_SHARPNESS, _SHARPENING_STEPS, _FIRST_VARIANCE = 0.125, 3, 2.0
+# A guess is rough, so its precisions start at most at this share, and rise in steps.
+_FIRST_SHARPNESS, _SHARPENING_STEPS = 0.125, 3
 _GLOBAL_STEPS, _LOCAL_STEPS = 5, 2  # Refits once all nodes are in reach.
 _FIRST_REACH, _GROWTH = 1e-4, 3  # A local guess's least squared reach, and its growth.
 
@@ -48,9 +47,9 @@ def _run(
     return maps
 
 
-def screen(problems: Problems, maps: Maps) -> Maps:
+def screen(problems: Problems, maps: Maps, roughness: float = 0.0) -> Maps:
     """Refine and roughly score guesses at the registration, in place."""
-    return _run(_iterate_closest_points, problems, maps, _SCREEN_PASSES)
+    return _run(_iterate_closest_points, problems, maps, _SCREEN_PASSES, roughness)
 
 
 def polish(problems: Problems, maps: Maps, max_rounds: int = POLISH_ROUNDS) -> Maps:
@@ -260,14 +259,14 @@ def _fit_registration(
 
 
 @jit
-def _first_sharpness(points: Floats, precision: Floats) -> float:
+def _first_sharpness(points: Floats, precision: Floats, roughness: float) -> float:
     """The factor on a model's precisions that brings a rough guess within reach."""
     (n, d), ratio = points.shape, 0.0
     if n and len(precision):
         for p in range(d):
             ratio += points[:, p].var() / d
         ratio *= precision.mean() * n ** (-2 / d)
-    return 1 / max(_FIRST_VARIANCE * ratio, 1 / _FIRST_SHARPNESS)
+    return 1 / max(roughness * ratio, 1 / _FIRST_SHARPNESS)
 
 
 @jit
@@ -281,6 +280,7 @@ def _iterate_closest_points(
     node_maps: Indices,
     transforms: Floats,
     scores: Floats,
+    roughness: float,
 ) -> None:
     """Refine and score many guesses at a registration, by nearest neighbours alone.
 
@@ -311,7 +311,9 @@ def _iterate_closest_points(
             if node_map[i] < m and distance[i] > reach:
                 reach = distance[i]
         reach += _FIRST_REACH * farthest
-        sharpness = _first_sharpness(points, precision[:m]) if anchor < 0 else 1.0
+        sharpness = 1.0
+        if anchor < 0:
+            sharpness = _first_sharpness(points, precision[:m], roughness)
         sharpening = sharpness ** (-1 / _SHARPENING_STEPS)
         steps_left = _GLOBAL_STEPS if anchor < 0 else _LOCAL_STEPS
 

@@ -27,6 +27,8 @@ class PointBudget(NamedTuple):
     n_screened: int = 1  # guesses that are kept
     beam_width: int = 0  # of a search under each of those; 0 keeps nearest neighbours
     from_identity: bool = False  # whether to try the points as they lie, too
+    # The variance of a guess's error, in units of the points' own times n ** (-2 / d).
+    roughness: float = 0.0
 
 
 def point_starts(problems: Problems, budget: PointBudget) -> list[Maps]:
@@ -42,7 +44,8 @@ def point_starts(problems: Problems, budget: PointBudget) -> list[Maps]:
                 _local_guesses(problems, p, budget.n_anchors)
                 for p in problems.all.tolist()
             ]
-        starts = screen(problems, join(guesses)).best(budget.n_screened)
+        starts = screen(problems, join(guesses), budget.roughness)
+        starts = starts.best(budget.n_screened)
     if budget.beam_width:
         beam_search(problems, starts, np.full(len(starts.problem), budget.beam_width))
     return [*identity, starts]
