@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csgraph
 
 from .._utils import group_of_row, rank_in_group
 from ..graph import Graph, Schema, center_clouds, pack, split_nodes, with_parts
@@ -28,6 +29,7 @@ _STANDARD_ERRORS = 2.5  # By which real graphs must beat their surrogates.
 _NEGLIGIBLE = 0.3  # Nats a node. An attribute that may be worth more is kept in doubt.
 # The most that a layout's edges vary in length, and their length beside any pair's.
 _DRAWN_VARIATION, _DRAWN_LENGTH = 0.5, 0.75
+_ROUNDING = 0.05  # The share of L @ x that lies outside x, in a spectral layout.
 # The schema's fields, once an attribute is gone.
 _WITHOUT: dict[str, dict[str, Any]] = {
     "labels": {"label_categories": ()},
@@ -174,12 +176,24 @@ def _shuffled(
 
 
 def _look_drawn(graphs: list[Graph], schema: Schema) -> bool:
-    """Whether the edges differ between the graphs, and are as long as in a layout."""
+    """Whether the edges differ between the graphs, and the positions are a layout's.
+
+    Those are eigenvectors of the Laplacian, or make the edges short and of like length.
+    """
     packed = pack(graphs, schema)
     degrees = split_nodes(np.diff(packed.indptr), packed.offsets)
     if len({tuple(np.bincount(own) / len(own)) for own in degrees if len(own)}) < 2:
         return False
     points, _, radii = center_clouds(packed.positions, packed.offsets)
+    pulls = csgraph.laplacian(packed.adjacency.maximum(packed.adjacency.T)) @ points
+    tables = (split_nodes(table, packed.offsets) for table in (points, pulls))
+    misfits = [
+        np.linalg.norm(pull - x @ np.linalg.lstsq(x, pull, None)[0]) / total
+        for x, pull in zip(*tables, strict=True)
+        if (total := np.linalg.norm(pull))
+    ]
+    if misfits and np.median(misfits) < _ROUNDING:
+        return True
     # The root-mean-square distance between two nodes is the unit.
     points /= np.sqrt(2) * np.where(radii > 0, radii, 1)[packed.graph_of_node, None]
     lengths = np.linalg.norm(points[packed.rows] - points[packed.indices], axis=1)
