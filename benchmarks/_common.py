@@ -77,4 +77,6 @@ def print_table(title, header, rows):
     cells.insert(1, ["-" * width for width in widths])
     print(f"\n{title}\n")
     for row in cells:
-        print("|", " | ".join(map(str.ljust, row, widths)), "|", flush=True)
+        print(
+            "|", " | ".join(map(str.ljust, row, widths, strict=True)), "|", flush=True
+        )

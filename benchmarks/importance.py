@@ -46,7 +46,7 @@ def nitro(name):
     molecules, _, train = load(name)
     found = [sum(m.GetSubstructMatches(NITRO), ()) for m in molecules]
     sizes = [np.arange(molecule.GetNumAtoms()) for molecule in molecules]
-    return molecules, list(map(np.isin, sizes, found)), train
+    return molecules, list(map(np.isin, sizes, found, strict=True)), train
 
 
 def aucs(graphs, marks, train):
@@ -60,7 +60,9 @@ def aucs(graphs, marks, train):
     ]:
         model.fit(old, y[train])
         values = node_importance(model, [graphs[i] for i in new], target=target)
-        yield np.mean(list(map(roc_auc_score, [marks[i] for i in new], values)))
+        yield np.mean(
+            list(map(roc_auc_score, [marks[i] for i in new], values, strict=True))
+        )
 
 
 def main():

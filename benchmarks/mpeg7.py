@@ -64,7 +64,7 @@ class SkeletalContext:
 
     def fit_transform(self, contours):
         skeletons = shuffle_nodes(SkeletonGraph().fit_transform(silhouettes()[0]))
-        return object_array(map(self._describe, skeletons, contours))
+        return object_array(map(self._describe, skeletons, contours, strict=True))
 
     def _describe(self, skeleton, contour):
         outline, nodes = (graph.positions @ [1, 1j] for graph in (contour, skeleton))

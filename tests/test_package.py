@@ -2,6 +2,7 @@
 
 import ast
 import doctest
+import inspect
 import subprocess
 import sys
 from graphlib import TopologicalSorter
@@ -103,6 +104,14 @@ def test_importing_loads_no_compiler_and_no_optional_package():
 @pytest.mark.parametrize("path", OBJECTS)
 def test_a_public_object_is_in_the_reference(path):
     assert path in REFERENCE
+
+
+@pytest.mark.parametrize("path", OBJECTS)
+def test_signatures_need_no_optional_library(path):
+    public = OBJECTS[path]
+    methods = inspect.getmembers(public, inspect.isfunction)
+    for function in public, *dict(methods).values():
+        assert str(inspect.signature(function)).startswith("(")
 
 
 @pytest.mark.parametrize("path", OBJECTS)

@@ -4,12 +4,11 @@ Group ``g`` owns the rows ``offsets[g]:offsets[g + 1]``.
 """
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-Table: TypeAlias = np.ndarray | sparse.csr_array
+type Table = np.ndarray | sparse.csr_array
 
 
 def make_offsets(sizes: Sequence[int] | np.ndarray) -> np.ndarray:

@@ -41,7 +41,7 @@ def blending(
             else:
                 blocks.append(np.eye(len(rows)))
     place = np.concatenate(order)
-    mixing = sparse.coo_array(sparse.block_diag(blocks))
+    mixing = sparse.block_diag([sparse.coo_array(block) for block in blocks], "coo")
     entries = (
         mixing.data,
         (place[mixing.row].astype(np.int32), place[mixing.col].astype(np.int32)),

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from ._persistence import Persistent
-
-Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class Estimator(Persistent, BaseEstimator):
@@ -21,7 +19,7 @@ class Estimator(Persistent, BaseEstimator):
         return tags
 
 
-def atomic(fit: Method) -> Method:
+def atomic[Method: Callable[..., Any]](fit: Method) -> Method:
     """Put the estimator's attributes back if `fit` fails or is interrupted.
 
     The method must rebind fitted attributes, never change them in place.

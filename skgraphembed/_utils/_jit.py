@@ -4,9 +4,7 @@ from collections.abc import Callable
 from functools import partial, update_wrapper
 from threading import RLock
 from types import FunctionType
-from typing import Any, TypeVar, cast
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from typing import Any, cast
 
 _LOCK = RLock()
 
@@ -57,6 +55,6 @@ class _Kernel:
         return self._dispatcher
 
 
-def jit(function: Function) -> Function:
+def jit[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a module-level function on first use: serial, GIL-free and cached."""
     return cast(Function, _Kernel(cast(FunctionType, function)))

@@ -5,18 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
-Item = TypeVar("Item")
-
 _BORROWING = Lock()
 
 
-def progress(
+def progress[Item](
     items: Iterable[Item], verbose: int, label: str, total: int | None = None
 ) -> Iterable[Item]:
     """Iterate over `items`, with a progress bar if `verbose`."""
@@ -34,7 +32,7 @@ def chunk_slices(n_items: int, chunk_size: int) -> Iterator[slice]:
         yield slice(start, min(start + chunk_size, n_items))
 
 
-def map_chunks(
+def map_chunks[Item](
     function: Callable[..., Item],
     items: Any,
     *shared: Any,

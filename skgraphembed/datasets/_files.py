@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
@@ -17,7 +17,7 @@ from .._utils import check_limit
 MAX_BYTES = 2_000_000_000
 
 StrPath = str | os.PathLike[str]
-Dataset: TypeAlias = Bunch | tuple[np.ndarray, np.ndarray]
+type Dataset = Bunch | tuple[np.ndarray, np.ndarray]
 
 # What zipfile raises for damaged, encrypted or unsupported archives.
 _ZIP_ERRORS = (

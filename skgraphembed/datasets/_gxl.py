@@ -30,7 +30,7 @@ class _Element:
     line: int
     tag: str
     attributes: dict[str, str]
-    children: list["_Element"] = field(default_factory=list)
+    children: list[_Element] = field(default_factory=list)
     text: list[str] = field(default_factory=list)
 
     def fail(self, cause: str) -> NoReturn:
@@ -41,10 +41,10 @@ class _Element:
             self.fail(f"<{self.tag}> has no {key!r}")
         return self.attributes[key].strip()
 
-    def find(self, tag: str) -> list["_Element"]:
+    def find(self, tag: str) -> list[_Element]:
         return [child for child in self.children if child.tag == tag]
 
-    def walk(self) -> Iterator["_Element"]:
+    def walk(self) -> Iterator[_Element]:
         yield self
         for child in self.children:
             yield from child.walk()

@@ -34,7 +34,7 @@ def _labeller(labels: Any, root: str, names: list[PurePosixPath]) -> Labeller:
         return lambda name: name.parent.name or root
     try:
         pattern = re.compile(_PREFIX if labels == "prefix" else labels)
-    except (TypeError, re.error):
+    except TypeError, re.error:
         pattern = None
     if pattern is None or pattern.groups != 1:
         raise ValueError(

@@ -119,7 +119,7 @@ class _Table:
         _, line = next(self._lines())
         return line.startswith("0,") and (self.values[:, 0] == np.arange(n_rows)).all()
 
-    def indices(self, width: int, what: str, of: "_Table") -> np.ndarray:
+    def indices(self, width: int, what: str, of: _Table) -> np.ndarray:
         """The values, which count the rows of another file from 1, as indices."""
         ids, count = self.values, len(of.values)
         if len(ids) and ids.shape[1] != width:

@@ -92,7 +92,7 @@ def guess_meaning(samples: Sequence[Any], names: Sequence[str]) -> str:
     """Whether dense arrays are node vectors or adjacency matrices."""
     if all(map(_is_adjacency, samples)):
         return "adjacency"
-    tables = [x for x in map(real_table, samples, names) if len(x)]
+    tables = [x for x in map(real_table, samples, names, strict=True) if len(x)]
     if any(table.shape[0] != table.shape[1] for table in tables):
         if _are_edge_lists(tables):
             warnings.warn(

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -32,7 +32,7 @@ from ._record import NAME_PARTS, PART_NAMES
 if TYPE_CHECKING:
     import networkx
 
-ByNode: TypeAlias = Mapping[Any, object]
+type ByNode = Mapping[Any, object]
 
 NODE_PARTS = ("features", "labels", "positions")
 EDGE_PARTS = ("edge_labels", "edge_features")

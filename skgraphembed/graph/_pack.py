@@ -141,6 +141,7 @@ def unpack(
                 split_nodes(weights, entry_offsets),
                 split_nodes(local.astype(np.int32), entry_offsets),
                 split_nodes(indptrs.astype(np.int32), padded),
+                strict=True,
             )
         )
     }

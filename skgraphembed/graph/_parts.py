@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from copy import copy
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +11,8 @@ from scipy import sparse
 
 from .._utils import group_of_row, make_offsets
 
-MatrixLike: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix
-EdgeValues: TypeAlias = MatrixLike | Mapping[tuple[int, int], object]
+type MatrixLike = ArrayLike | sparse.sparray | sparse.spmatrix
+type EdgeValues = MatrixLike | Mapping[tuple[int, int], object]
 
 _ROUNDING = 1e-6  # A few times the precision of float32.
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-Column: TypeAlias = Sequence[Any] | np.ndarray  # None marks a missing value
-Carrier: TypeAlias = Literal["node", "edge"]
+type Column = Sequence[Any] | np.ndarray  # None marks a missing value
+type Carrier = Literal["node", "edge"]
 # What a source says of an attribute: the parts that it makes up, named as for nodes.
-Convention: TypeAlias = tuple[str, ...]
-Conventions: TypeAlias = Mapping[tuple[Carrier, str], Convention]
+type Convention = tuple[str, ...]
+type Conventions = Mapping[tuple[Carrier, str], Convention]
 
 BOOKKEEPING: Convention = ()  # read only if it is asked for by name
 LABEL: Convention = ("labels",)

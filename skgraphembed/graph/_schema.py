@@ -296,5 +296,6 @@ def with_new_labels(graphs: Sequence[Graph], schema: Schema) -> Schema:
     grown: dict[str, Any] = {}
     for part, name in _CATEGORIES.items():
         known = getattr(schema, name)
-        grown[name] = tuple(map(add, known, _new_labels(graphs, part, known)))
+        new = _new_labels(graphs, part, known)
+        grown[name] = tuple(map(add, known, new, strict=True))
     return replace(schema, **grown)

@@ -1,7 +1,7 @@
 """The types of what users may pass as graphs."""
 
 from collections.abc import Iterable
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 from ._graph import Graph
 from ._parts import MatrixLike
@@ -42,7 +42,7 @@ class Molecule(Protocol):
         """The number of sets of coordinates."""
 
 
-GraphLike: TypeAlias = (
+type GraphLike = (
     Graph
     | NetworkxGraph
     | IgraphGraph
@@ -51,4 +51,4 @@ GraphLike: TypeAlias = (
     | Molecule
     | MatrixLike
 )
-Graphs: TypeAlias = Iterable[GraphLike]
+type Graphs = Iterable[GraphLike]

@@ -232,7 +232,7 @@ def _seed_indices(seeds: Seeds | None, source: Graph, target: Graph) -> np.ndarr
     try:
         pairs = seeds.items() if isinstance(seeds, Mapping) else seeds
         ids = list(dict.fromkeys((first, second) for first, second in pairs))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(
             f"seeds must be a dict or pairs of (source id, target id); got {seeds!r}."
         ) from None

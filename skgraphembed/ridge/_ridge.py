@@ -50,7 +50,7 @@ class Rows(NamedTuple):
     labels: np.ndarray  # classes, which are remembered apart; or zeros
     settled: np.ndarray | None = None  # the coefficients due to rows that are gone
 
-    def join(self, later: "Rows") -> "Rows":
+    def join(self, later: Rows) -> Rows:
         """Return these rows followed by others, whose table may have more columns."""
         table, n_new = self.table, later.table.shape[1] - self.table.shape[1]
         shape = table.shape[0], later.table.shape[1]
@@ -65,7 +65,7 @@ class Rows(NamedTuple):
             else np.pad(self.settled, [(0, n_new), (0, 0)]),
         )
 
-    def remember(self, fit: "Fit", n_new: int) -> tuple[Self, np.ndarray]:
+    def remember(self, fit: Fit, n_new: int) -> tuple[Self, np.ndarray]:
         """Keep blends of a bounded sample of the rows; also say which rows those were.
 
         The others leave their part of the coefficients behind, as in block coordinate
@@ -95,7 +95,7 @@ class Rows(NamedTuple):
             settled=_coefficients(self, gone * fit.dual, fit.variances),
         ), kept
 
-    def summary(self, ridge: Ridge) -> "Rows":
+    def summary(self, ridge: Ridge) -> Rows:
         """One mean row, which lets later batches go on from the coefficients of all."""
         total = self.weights.sum(keepdims=True)
         shares = self.weights / total

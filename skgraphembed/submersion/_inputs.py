@@ -56,12 +56,12 @@ class Samples:
     def __len__(self) -> int:
         return len(self.names)
 
-    def __getitem__(self, chunk: slice) -> "Samples":
+    def __getitem__(self, chunk: slice) -> Samples:
         if chunk == slice(0, len(self)):  # slicing a sparse table is slow
             return self
         return Samples(self.items[chunk], self.names[chunk])
 
-    def take(self, rows: np.ndarray) -> "Samples":
+    def take(self, rows: np.ndarray) -> Samples:
         """Return some of the samples."""
         if len(rows) == len(self):
             return self
@@ -73,7 +73,7 @@ class Samples:
         names = [f"X[{name}]" if isinstance(name, int) else name for name in self.names]
         return read_graphs(self.items, name=names, **how)
 
-    def checked(self, schema: Schema) -> "Samples":
+    def checked(self, schema: Schema) -> Samples:
         """Read all the graphs at once, so that each doubt about them is voiced once."""
         return (
             self if self.is_table else Samples(self.read(schema=schema)[0], self.names)
@@ -97,9 +97,9 @@ def is_table(X: Any) -> bool:
         if array.dtype != object or array.ndim > 2:
             return array.ndim <= 2 and array.dtype.kind not in "SU"
         if array.shape[1:] not in ((), (1,)):
-            first = array[:1].ravel().tolist()
-            are_ids = not is_frame(X) and all(isinstance(x, str | tuple) for x in first)
-            return not (are_ids or any(isinstance(item, Graph) for item in first))
+            row = array[:1].ravel().tolist()
+            are_ids = not is_frame(X) and all(isinstance(x, str | tuple) for x in row)
+            return not (are_ids or any(isinstance(item, Graph) for item in row))
         return array.size > 0 and isinstance(array.flat[0], Number)
     if isinstance(X, list | tuple) and X:
         first = as_array(X[0])

@@ -28,19 +28,19 @@ class Memory(NamedTuple):
             else len(self.rows.labels)
         )
 
-    def can_resume(self, batch: "Memory") -> bool:
+    def can_resume(self, batch: Memory) -> bool:
         """Whether the maps know more than the memory, and still suit the `batch`."""
         known = np.isin(batch.nodes.labels, self.nodes.labels).all()
         return bool(known) and not self.is_complete and self.rows is None
 
-    def join(self, batch: "Memory") -> "Memory":
+    def join(self, batch: Memory) -> Memory:
         """Return this memory followed by a batch."""
         rows = self.rows and batch.rows and self.rows.join(batch.rows)
         return Memory(
             self.nodes.join(batch.nodes, self.n_graphs), self.is_complete, rows
         )
 
-    def blended(self, batch: "Memory", model: Model, fit: Fit | None) -> "Memory":
+    def blended(self, batch: Memory, model: Model, fit: Fit | None) -> Memory:
         """Return what to keep, once the `batch` that ends this memory is learned."""
         nodes, rows, first_new = self.nodes, self.rows, self.n_graphs - batch.n_graphs
         if rows is not None and fit is not None:

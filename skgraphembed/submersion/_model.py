@@ -99,7 +99,7 @@ class Model(NamedTuple):
         mixed = np.einsum("cn,ckn->nk", scores.posterior, scores.positions)
         return (mixed - scores.posterior.T @ self.center) * self.step
 
-    def absorb(self, nodes: Nodes, mass: np.ndarray, prior: np.ndarray) -> "Model":
+    def absorb(self, nodes: Nodes, mass: np.ndarray, prior: np.ndarray) -> Model:
         """Add nodes to densities of `mass` graphs of each class; the maps stay."""
         bins = np.zeros_like(self.tables)
         for label in np.unique(nodes.labels):

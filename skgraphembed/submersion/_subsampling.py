@@ -31,16 +31,16 @@ class Nodes(NamedTuple):
         correlation = node_correlation(self.vectors[rows], self.graphs[rows])
         return n_nodes / (1 + (n_nodes / n_graphs - 1) * correlation)
 
-    def take(self, rows: np.ndarray) -> "Nodes":
+    def take(self, rows: np.ndarray) -> Nodes:
         """Return some of the nodes."""
         return Nodes(*(field[rows] for field in self))
 
-    def evened(self) -> "Nodes":
+    def evened(self) -> Nodes:
         """Share out each class's weight evenly, or remembered nodes would drown new."""
         mass, sizes = np.bincount(self.labels, self.weights), np.bincount(self.labels)
         return self._replace(weights=mass[self.labels] / sizes[self.labels])
 
-    def of_graphs(self, graphs: np.ndarray) -> "Nodes":
+    def of_graphs(self, graphs: np.ndarray) -> Nodes:
         """Keep some sorted `graphs`, numbered afresh, to stand for their classes."""
         kept = self.take(np.flatnonzero(np.isin(self.graphs, graphs)))
         before, after = (
@@ -51,7 +51,7 @@ class Nodes(NamedTuple):
             weights=kept.weights * before / after,
         )
 
-    def join(self, later: "Nodes", n_graphs: int) -> "Nodes":
+    def join(self, later: Nodes, n_graphs: int) -> Nodes:
         """Return these nodes, which are of `n_graphs`, followed by those of others."""
         later = later._replace(graphs=later.graphs + n_graphs)
         return Nodes(*map(stack, zip(self, later, strict=True)))

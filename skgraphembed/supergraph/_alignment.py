@@ -41,7 +41,7 @@ class Aligned(NamedTuple):
     charge: np.ndarray  # (n_pairs,) the code length of the map and the transform
     transform: np.ndarray  # (n_pairs, d, d + 1), from the model to the graph
 
-    def take(self, pairs: np.ndarray) -> "Aligned":
+    def take(self, pairs: np.ndarray) -> Aligned:
         """Some of the alignments."""
         nodes = rows_of_groups(make_offsets(self.sizes), pairs)
         return Aligned(self.node_map[nodes], *(part[pairs] for part in self[1:]))

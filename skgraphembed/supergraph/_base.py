@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,8 +21,6 @@ from ._encoding import Encoder
 from ._initialization import initialize
 from ._model_selection import plan_fit
 from ._pilots import choose_encoder
-
-Part = TypeVar("Part", bound="SupergraphEstimator")
 
 _CHOICES = {
     "solver": ("search", "svd"),
@@ -139,7 +137,9 @@ class SupergraphEstimator(Estimator):
                 stacklevel=2,
             )
 
-    def _part(self, kind: type[Part], **parameters: Any) -> Part:
+    def _part[Part: SupergraphEstimator](
+        self, kind: type[Part], **parameters: Any
+    ) -> Part:
         """An estimator with these parameters and encoder, to hold part of the fit."""
         shared = {
             name: getattr(self, name) for name in SupergraphEstimator().get_params()

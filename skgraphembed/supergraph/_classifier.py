@@ -57,7 +57,7 @@ class Batch(NamedTuple):
     y: np.ndarray
     weights: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Batch":
+    def take(self, rows: np.ndarray) -> Batch:
         """Some of them."""
         return Batch(*(part[rows] for part in self))
 

@@ -58,7 +58,7 @@ class Learned(NamedTuple):
     converged: bool
 
 
-def run_em(state: "State", verbose: int = 0) -> tuple["State", Learned]:
+def run_em(state: State, verbose: int = 0) -> tuple[State, Learned]:
     """Realign, re-estimate and prune while the description shortens."""
     plan, history = state.plan, [state.measure()]
     least_saving = plan.tol * max(state.data.sizes.mean(), 1)
@@ -83,7 +83,7 @@ def run_em(state: "State", verbose: int = 0) -> tuple["State", Learned]:
     return state, Learned(state.statistics, state.prior, np.array(history), converged)
 
 
-def realign(state: "State", budget: Budget, noise: Noise | None = None) -> None:
+def realign(state: State, budget: Budget, noise: Noise | None = None) -> None:
     """Take an E-step and an M-step for each half of the graphs in turn.
 
     Two graphs that moved together could trade places for ever.
@@ -100,7 +100,7 @@ def realign(state: "State", budget: Budget, noise: Noise | None = None) -> None:
 
 
 def e_step(
-    state: "State",
+    state: State,
     graphs: np.ndarray,
     folds: np.ndarray,
     budget: Budget,
@@ -129,7 +129,7 @@ def e_step(
     return graphs, Aligned(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def m_step(state: "State", refit_prior: bool = True) -> None:
+def m_step(state: State, refit_prior: bool = True) -> None:
     """Sum the statistics of the aligned graphs, and learn the prior from them."""
     m = max(state.node_map.max(initial=-1) + 1, state.encoder.n_fixed, 1)
     state.statistics = _add_members(state, state.base, m, 1.0)
@@ -137,14 +137,14 @@ def m_step(state: "State", refit_prior: bool = True) -> None:
         state.prior = fit_prior(state.statistics, state.encoder)
 
 
-def weighted_m_step(state: "State", weights: np.ndarray, fading: float) -> Statistics:
+def weighted_m_step(state: State, weights: np.ndarray, fading: float) -> Statistics:
     """Sum the statistics with a weight for each graph, and one for earlier batches."""
     base = Statistics(*(fading * part for part in state.base))
     return _add_members(state, base, state.statistics.m, weights[state.members])
 
 
 def _add_members(
-    state: "State", base: Statistics, m: int, weights: float | np.ndarray
+    state: State, base: Statistics, m: int, weights: float | np.ndarray
 ) -> Statistics:
     statistics = Statistics.stack([base], m)
     pairs = np.column_stack([state.members, state.component[state.members]])
@@ -152,7 +152,7 @@ def _add_members(
     return statistics
 
 
-def prune(state: "State") -> None:
+def prune(state: State) -> None:
     """Drop and merge nodes while the description shortens."""
     for _ in range(_PRUNING_ROUNDS):
         targets = shorter_nodes(
@@ -165,7 +165,7 @@ def prune(state: "State") -> None:
         m_step(state, refit_prior=False)
 
 
-def anneal(state: "State") -> None:
+def anneal(state: State) -> None:
     """Realign under falling Gumbel noise, which frees regions where graphs disagree."""
     strength = np.clip(state.structure() / _STRONG_STRUCTURE, 0, 1)
     nodes = state.nodes_of(np.arange(len(state.component)), canonical=True)
@@ -179,7 +179,7 @@ def anneal(state: "State") -> None:
             prune(state)
 
 
-def realign_by_svd(state: "State") -> None:
+def realign_by_svd(state: State) -> None:
     """Take a few steps of Han, Wilson and Hancock, pruning after each."""
     graphs = state.members
     components = state.component[graphs]

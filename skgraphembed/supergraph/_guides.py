@@ -14,7 +14,7 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from .._utils import group_of_row, rank_in_group
-from ..graph import Graph, Schema, center_clouds, pack, split_nodes, with_parts
+from ..graph import Graph, Packed, Schema, center_clouds, pack, split_nodes, with_parts
 from ..matching._engine import POLISH, QUICK, THOROUGH
 from ._attributes import FOLLOWER, GUIDE, IGNORED
 from ._em import State, realign
@@ -45,7 +45,7 @@ def sample_shape(graphs: Sequence[Graph], y: np.ndarray) -> tuple[int, int]:
     """How many classes `choose_hurdles` needs, and how many graphs of each."""
     size, counts = np.mean([graph.n_nodes + 1 for graph in graphs]), np.bincount(y)
     wanted = int(np.clip(_SAMPLED_NODES / size, *_SAMPLED_GRAPHS))
-    n_each = min(wanted // min(len(counts), _FEWEST_CLASSES), counts.max())
+    n_each = min(wanted // min(len(counts), _FEWEST_CLASSES), int(counts.max()))
     return -(-wanted // n_each), n_each
 
 
@@ -76,7 +76,11 @@ def choose_hurdles(
         gain *= np.sign(gain.sum())  # What fits worse than noise is no noise either.
         if not _is_significant(gain) and wins(-gain, -_NEGLIGIBLE * size):
             return FOLLOWER
-        if name != "positions" or not _look_drawn(alone, schema):
+        if name != "positions" or not _edges_differ(packed := pack(alone, schema)):
+            return GUIDE
+        if _are_spectral(packed):
+            return IGNORED
+        if not _look_drawn(packed):
             return GUIDE
         # Measured points have a frame, or at least a handedness. A drawing has neither.
         mirrored = _mirrored(tested, rng)
@@ -175,25 +179,32 @@ def _shuffled(
     ]
 
 
-def _look_drawn(graphs: list[Graph], schema: Schema) -> bool:
-    """Whether the edges differ between the graphs, and the positions are a layout's.
-
-    Those are eigenvectors of the Laplacian, or make the edges short and of like length.
-    """
-    packed = pack(graphs, schema)
+def _edges_differ(packed: Packed) -> bool:
+    """Whether the edges have anything to tell, beyond the number of nodes."""
     degrees = split_nodes(np.diff(packed.indptr), packed.offsets)
-    if len({tuple(np.bincount(own) / len(own)) for own in degrees if len(own)}) < 2:
-        return False
+    return len({tuple(np.bincount(own) / len(own)) for own in degrees if len(own)}) > 1
+
+
+def _are_spectral(packed: Packed) -> bool:
+    """Whether most graphs' axes span eigenvectors from the Laplacian's lower end."""
+    points = center_clouds(packed.positions, packed.offsets)[0]
+    laplacian = csgraph.laplacian(packed.adjacency.maximum(packed.adjacency.T))
+    tables = points, laplacian @ points, laplacian.diagonal()
+    verdicts = []
+    for x, image, degrees in zip(
+        *(split_nodes(table, packed.offsets) for table in tables), strict=True
+    ):
+        if image.any():
+            factors, _, rank, _ = np.linalg.lstsq(x, image)
+            misfit = np.linalg.norm(image - x @ factors) / np.linalg.norm(image)
+            is_low = factors.trace() / rank < degrees.mean()
+            verdicts.append(misfit < _ROUNDING and is_low)
+    return bool(2 * np.count_nonzero(verdicts) > len(verdicts))
+
+
+def _look_drawn(packed: Packed) -> bool:
+    """Whether the edges are short and of like length, as in a force-directed layout."""
     points, _, radii = center_clouds(packed.positions, packed.offsets)
-    pulls = csgraph.laplacian(packed.adjacency.maximum(packed.adjacency.T)) @ points
-    tables = (split_nodes(table, packed.offsets) for table in (points, pulls))
-    misfits = [
-        np.linalg.norm(pull - x @ np.linalg.lstsq(x, pull, None)[0]) / total
-        for x, pull in zip(*tables, strict=True)
-        if (total := np.linalg.norm(pull))
-    ]
-    if misfits and np.median(misfits) < _ROUNDING:
-        return True
     # The root-mean-square distance between two nodes is the unit.
     points /= np.sqrt(2) * np.where(radii > 0, radii, 1)[packed.graph_of_node, None]
     lengths = np.linalg.norm(points[packed.rows] - points[packed.indices], axis=1)

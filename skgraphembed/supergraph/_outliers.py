@@ -67,7 +67,7 @@ class Typicality(NamedTuple):
     edge_spread: float
 
     @classmethod
-    def of(cls, scores: np.ndarray, graphs: Sequence[Graph]) -> "Typicality":
+    def of(cls, scores: np.ndarray, graphs: Sequence[Graph]) -> Typicality:
         """Learn from the held-out `scores` of `graphs`."""
         sizes, edges = count_parts(graphs)
         score_trend, edge_trend = (fit_size_trend(x, sizes) for x in (scores, edges))

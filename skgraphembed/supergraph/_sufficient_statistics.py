@@ -31,7 +31,7 @@ class Statistics(NamedTuple):
         )
 
     @classmethod
-    def stack(cls, parts: Sequence["Statistics"], m: int = 0) -> Self:
+    def stack(cls, parts: Sequence[Statistics], m: int = 0) -> Self:
         """Join the models of `parts`, in new arrays with at least `m` nodes."""
         m = max(m, *(part.m for part in parts))
         n_models = sum(len(part.totals) for part in parts)
@@ -68,18 +68,18 @@ class Statistics(NamedTuple):
         used = (self.node_count > 0) * np.arange(1, self.m + 1)
         return used.max(axis=1, initial=n_fixed)
 
-    def take(self, models: np.ndarray) -> "Statistics":
+    def take(self, models: np.ndarray) -> Statistics:
         """A copy of some `models`."""
         return Statistics(*(part.take(models, axis=0) for part in self))
 
-    def select(self, model: int, nodes: np.ndarray) -> "Statistics":
+    def select(self, model: int, nodes: np.ndarray) -> Statistics:
         """A copy of some `nodes` of one `model`."""
         totals, node_sum, pair_count, edge_sum = self.take(np.array([model]))
         pairs = np.s_[:, nodes[:, None], nodes]
         parts = totals, node_sum[:, nodes], pair_count[pairs], edge_sum[pairs]
         return Statistics(*map(np.ascontiguousarray, parts))
 
-    def regroup(self, targets: np.ndarray) -> "Statistics":
+    def regroup(self, targets: np.ndarray) -> Statistics:
         """Move node a of model k to ``targets[k, a]``, or drop it if that is -1.
 
         Nodes with one target are merged, so they must never have occurred together.

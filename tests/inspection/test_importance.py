@@ -65,7 +65,9 @@ def test_a_planted_motif_stands_out(estimator, occlusion):
     estimator.fit(*planted(80, 0)[:2])
     graphs, _, motifs = planted(20, 1)
     importances = node_importance(estimator, graphs[1::2], occlusion=occlusion)
-    assert np.mean(list(map(roc_auc_score, motifs[1::2], importances))) > 0.95
+    assert (
+        np.mean(list(map(roc_auc_score, motifs[1::2], importances, strict=True))) > 0.95
+    )
 
 
 def without(graph, node):

@@ -14,14 +14,14 @@ from skgraphembed.supergraph._attributes import FOLLOWER, Columns
 from skgraphembed.supergraph._pilots import choose_encoder
 
 
-def triangulations(**options):
+def triangulations(seed=0, **options):
     return make_graph_classes(
         72,
         n_classes=3,
         n_nodes=18,
         deletion=0.05,
         jitter=0.05,
-        random_state=0,
+        random_state=seed,
         **options,
     )
 
@@ -36,6 +36,19 @@ def guides(X, y, **params):
 def test_noise_and_drawings_guide_no_search(noise):
     X, y = triangulations()
     assert guides(NOISE[noise](X, np.random.default_rng(0)), y) == ()
+
+
+@pytest.mark.parametrize("seed", [3, 5, 6])
+def test_a_spectral_layout_is_a_drawing_even_if_its_signs_recur(seed):
+    X, y = triangulations(seed)
+    assert guides(NOISE["spectral layout"](X, np.random.default_rng(0)), y) == ()
+
+
+def test_points_too_few_to_lie_off_the_eigenvectors_are_no_drawing():
+    rng, y = np.random.default_rng(0), np.arange(40) % 2
+    corners = np.array([[0, 0], [1, 0], [0, 2]])
+    X = [Graph(1 - np.eye(n), positions=rng.normal(corners, 0.05)[:n]) for n in 2 + y]
+    assert guides(X, y) == ("positions",)
 
 
 @pytest.mark.parametrize("noise", ["spring layout", "32 features"])
@@ -53,7 +66,7 @@ def test_a_registration_that_is_asked_for_vouches_for_a_drawing():
 
 
 @pytest.mark.parametrize("labelled", [True, False])
-@pytest.mark.parametrize("edges", ["none", "delaunay", "knn"])
+@pytest.mark.parametrize("edges", ["none", "delaunay", "knn", "complete"])
 def test_measured_points_guide_however_they_are_turned(edges, labelled):
     (X, y), rng = triangulations(keep_positions=True), np.random.default_rng(0)
     points = [graph.positions @ [1, 1j] * np.exp(1j * rng.uniform(0, 7)) for graph in X]

@@ -39,12 +39,12 @@ class Survey(NamedTuple):
     total_scaler: Scaler
 
     @classmethod
-    def fit(cls, chunk: "Chunk", rng: np.random.Generator) -> Self:
+    def fit(cls, chunk: Chunk, rng: np.random.Generator) -> Self:
         """Survey a chunk that has nodes."""
         packed = chunk.packed
         n_values = (np.diff(np.sort(packed.features.T)) > 0).sum(axis=1) + 1
         has_few_weights = are_few(packed.weights)
-        is_categorical = has_few_weights and (n_values <= _MAX_VALUES).all()
+        is_categorical = bool(has_few_weights and (n_values <= _MAX_VALUES).all())
         is_categorical &= not (packed.positions.size or packed.edge_features.size)
         node_cuts, side_cuts, graph_cuts = (
             np.tile(cuts, 1 if is_categorical else _CONTINUOUS_REPEATS)

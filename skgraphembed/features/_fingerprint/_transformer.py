@@ -219,7 +219,7 @@ class GraphFingerprint(TransformerMixin, Estimator):
         check_is_fitted(self)
         parts = ("view", "reach", "first", "second", "rung")
         fields = [field(self._vocabulary.terms, name).tolist() for name in parts]
-        return np.array(list(map(self._name, *fields)), dtype=object)
+        return np.array(list(map(self._name, *fields, strict=True)), dtype=object)
 
     def nodes_of(self, X: Graphs, column: int | str) -> list[np.ndarray]:
         """Find the nodes behind a column.

@@ -1,12 +1,10 @@
 """Saying which sample a failure belongs to."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 
-def each(
+def each[Result](
     read: Callable[[Any], Result], samples: Iterable[Any], names: Sequence[str]
 ) -> list[Result]:
     """Read every sample. Whatever its own library raises becomes a ValueError."""
@@ -14,7 +12,7 @@ def each(
     try:
         for sample in samples:
             results.append(read(sample))
-    except (MemoryError, Warning):
+    except MemoryError, Warning:
         raise
     except Exception as error:
         raise ValueError(f"{names[len(results)]}: {error}") from error

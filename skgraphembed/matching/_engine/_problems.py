@@ -63,15 +63,15 @@ class Maps(NamedTuple):
     transform: np.ndarray  # (n_maps, d, d + 1)
     score: np.ndarray  # (n_maps,)
 
-    def take(self, rows: np.ndarray | slice) -> "Maps":
+    def take(self, rows: np.ndarray | slice) -> Maps:
         """Copy some of the maps; a slice gives a view."""
         return Maps(*(part[rows] for part in self))
 
-    def of(self, problem: int) -> "Maps":
+    def of(self, problem: int) -> Maps:
         """Copy the maps of one problem."""
         return self.take(self.problem == problem)
 
-    def best(self, count: int = 1) -> "Maps":
+    def best(self, count: int = 1) -> Maps:
         """Copy the best `count` distinct maps of each problem."""
         return self.take(best_distinct(self.score, self.problem, count))
 
