@@ -42,10 +42,13 @@ def cluster(title, X, y, n_seeds):
 
 def symbols(n_seeds):
     X, y = load_gxl(data_path("iam.zip") / "GREC", return_X_y=True)
-    X, y = shuffle_nodes(X), y.astype(int)
-    for n_classes in 8, 22:
-        chosen = y <= n_classes
-        cluster(f"GREC, {n_classes} classes", X[chosen], y[chosen], n_seeds)
+    X, names = shuffle_nodes(X), np.unique(y)
+    for title, chosen in {
+        "the first 8 classes by name": np.isin(y, names[:8]),
+        "classes 1 to 8": y.astype(int) <= 8,
+        "all 22 classes": np.isin(y, names),
+    }.items():
+        cluster(f"GREC, {title}", X[chosen], y[chosen], n_seeds)
 
 
 def letters(n_seeds):

@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import train_test_split
 
 from benchmarks._common import data_path, shuffle_nodes
+from benchmarks._noise import NOISE
 from benchmarks.ablation.matching import damaged
 from benchmarks.supergraph import POSITIONS, recover
 from skgraphembed import Graph, SupergraphClassifier, SupergraphMixture
@@ -19,10 +20,14 @@ from skgraphembed.datasets import load_gxl, load_tu, make_graph_classes
 from skgraphembed.graph import object_array
 from skgraphembed.matching import _engine
 from skgraphembed.supergraph import (
+    _attributes,
+    _clustering,
     _em,
     _initialization,
     _likelihood,
     _model_selection,
+    _pilots,
+    _pool,
 )
 
 
@@ -58,6 +63,18 @@ def networks(n_graphs, seed):
     return object_array(damaged(worlds[kind], rng, 0.15)[1] for kind in y), y
 
 
+def with_noise(name, seed):
+    X, y = planted(84, seed, n_classes=3, n_nodes=18, deletion=0.05, jitter=0.05)
+    return NOISE[name](X, np.random.default_rng(seed)), y
+
+
+def with_rare_kinds(seed):
+    """Two common kinds, and six of five graphs each."""
+    X, y = planted(2000, seed, n_classes=8, n_nodes=12, keep_positions=True)
+    kept = (y < 2) | (np.arange(len(y)) < 40)
+    return X[kept], y[kept]
+
+
 def classify(data, seed):
     X, y = data(seed)
     X, new, y, truth = train_test_split(
@@ -81,6 +98,13 @@ def cluster(n_components, data, seed):
     X, y = data(seed)
     mixture = SupergraphMixture(n_components, random_state=seed)
     return adjusted_rand_score(y, mixture.fit_predict(X))
+
+
+def kinds_found(seed):
+    """The share of the kinds that are the commonest in some cluster."""
+    X, y = with_rare_kinds(seed)
+    labels = SupergraphMixture(random_state=seed).fit_predict(X)
+    return len({np.bincount(y[labels == k]).argmax() for k in set(labels)}) / 8
 
 
 def recovered(rarest_node, rarest_edge, seed):
@@ -114,18 +138,18 @@ CLASSES = {
 }
 CLUSTERS = {
     "Letter-high, clusters": trials(
-        60, cluster, "auto", partial(real, "Letter-high", 4, 40)
+        24, cluster, "auto", partial(real, "Letter-high", 4, 40)
     ),
-    "GREC, clusters": trials(60, cluster, "auto", partial(real, "GREC", 6, 25)),
-    "GREC, 6 clusters": trials(60, cluster, 6, partial(real, "GREC", 6, 25)),
+    "GREC, clusters": trials(24, cluster, "auto", partial(real, "GREC", 6, 25)),
+    "GREC, 6 clusters": trials(24, cluster, 6, partial(real, "GREC", 6, 25)),
     "clean points, clusters": trials(
-        60,
+        24,
         cluster,
         "auto",
         partial(planted, 90, n_classes=3, n_nodes=12, keep_positions=True),
     ),
     "points, clusters": trials(
-        60,
+        24,
         cluster,
         "auto",
         partial(planted, 60, n_nodes=20, jitter=0.3, keep_positions=True),
@@ -136,9 +160,9 @@ ONE_CLUSTER = {
     "one Planted class": trials(
         12, cluster, "auto", partial(planted, 30, n_classes=1, n_nodes=24)
     ),
-    "one letter": trials(40, cluster, "auto", partial(real, "Letter-high", 1, 60)),
+    "one letter": trials(24, cluster, "auto", partial(real, "Letter-high", 1, 60)),
     "one point set": trials(
-        40,
+        24,
         cluster,
         "auto",
         partial(planted, 40, n_classes=1, n_nodes=20, jitter=0.3, keep_positions=True),
@@ -156,9 +180,13 @@ BATCHES = {
         "MUTAG": partial(real, "MUTAG", 2, 125),
     }.items()
 }
-BARE, ANY_CLUSTERS = BARE_CLASSES | BARE_CLUSTERS | RECOVERY, BARE_CLUSTERS | CLUSTERS
-FITS = BARE | CLASSES | CLUSTERS | ONE_CLUSTER
-DATA = FITS | BATCHES
+NOISY = {
+    name: trials(8, classify, partial(with_noise, name))
+    for name in ("spring layout", "32 features", "8 labels")
+}
+RARE = {"rare kinds": trials(8, kinds_found)}
+BARE, COUNTS = BARE_CLASSES | RECOVERY, CLUSTERS | ONE_CLUSTER
+DATA = BARE | BARE_CLUSTERS | CLASSES | COUNTS | BATCHES | NOISY | RARE
 
 
 def nothing(*_, **__):
@@ -171,32 +199,23 @@ def search_quickly(problems, _, given, search=_engine.search_edges):
 
 SWITCHES = {
     "spare pools": (RECOVERY, _initialization, "_SPARE_POOLS", 0),
-    "annealing": (BARE, _em, "anneal", nothing),
+    "annealing": (BARE | BARE_CLUSTERS, _em, "anneal", nothing),
     "the penalty on matches": (BARE, _em, "_MATCH_PENALTY", 0),
     "less noise for weak structure": (BARE, _em, "_STRONG_STRUCTURE", 1e-9),
     "EM on the pool": (BARE, _initialization, "run_em", lambda state: [state]),
-    "cycle consistency": (BARE, _initialization, "_VOTING_ROUNDS", 0),
+    "cycle consistency": (BARE, _pool, "_VOTING_ROUNDS", 0),
     "the thorough search": (BARE, _engine, "search_edges", search_quickly),
-    "the floor on similarities": (
-        ANY_CLUSTERS,
-        _initialization,
-        "_FAILED_PAIRS",
-        0,
-    ),
-    "reassigning": (ANY_CLUSTERS, _initialization, "_reassign", nothing),
     "the slack for lucky edges": (BARE_CLASSES, _model_selection, "_LUCKY_EDGES", 0),
-    "the slack for lucky clusters": (
-        ANY_CLUSTERS | ONE_CLUSTER,
-        _model_selection,
-        "_LUCKY_CLUSTERS",
-        0,
-    ),
-    "ignoring minor clusters": (
-        ANY_CLUSTERS | ONE_CLUSTER,
-        _model_selection,
-        "_MINOR_GAIN",
-        0,
-    ),
+    "the prior by common neighbours": (BARE | CLASSES, _likelihood, "_LEVEL_SCALE", 0),
+    "the cap on clutter": (CLASSES, _likelihood, "_CLUTTER_PER_GRAPH", np.inf),
+    "the floor on similarities": (CLUSTERS, _pool, "_FAILED_PAIRS", 0),
+    "reassigning": (CLUSTERS, _clustering, "_reassigned", lambda state: state),
+    "merging variants": (COUNTS, _clustering, "_merge_variants", lambda state: state),
+    "seeds of new kinds": (RARE, _clustering, "_NOVEL", np.inf),
+    "scaling for clusters": (CLUSTERS, _pilots, "_LEFT_BY_SCALING", 0),
+    "the slack for lucky clusters": (COUNTS, _model_selection, "_LUCKY_CLUSTERS", 0),
+    "the tests of guides": (NOISY | CLASSES, _pilots, "choose_hurdles", lambda *_: {}),
+    "the floor for tied values": (CLUSTERS, _attributes, "_HIGHEST_FLOOR", 0),
     "new components in later batches": (BATCHES, _initialization, "MOST_COMPONENTS", 1),
     "sparing classes of one mode in batches": (
         BATCHES,
@@ -204,6 +223,4 @@ SWITCHES = {
         "_UNDIVIDED_GRAPHS",
         np.inf,
     ),
-    "the prior by common neighbours": (FITS, _likelihood, "_LEVEL_SCALE", 0),
-    "the cap on clutter": (FITS, _likelihood, "_CLUTTER_PER_GRAPH", np.inf),
 }

@@ -339,7 +339,7 @@ def _standardize(table: np.ndarray, split: int) -> np.ndarray:
     pooled = scores(table)
     if (fewest := min(split, len(table) - split)) >= _FEWEST_SCALED_ROWS:
         moments = [(x.mean(axis=0), x.std(axis=0)) for x in np.split(pooled, [split])]
-        gap = abs(np.subtract(*moments)).max(axis=0)
+        gap = abs(np.subtract(moments[0], moments[1])).max(axis=0)
         if (apart := gap > _SCALE_TOLERANCE + _SCALE_ERRORS / np.sqrt(fewest)).any():
             parts = np.split(table[:, apart], [split])
             pooled[:, apart] = np.vstack([scores(part) for part in parts])

@@ -149,13 +149,19 @@ def _merged(state: State, groups: np.ndarray) -> State:
 
 
 def _merge_variants(state: State) -> State:
-    """Merge the pieces that are near, beside their usual distance from the others."""
-    from scipy.cluster.hierarchy import average, cut_tree
+    """Merge the pieces that are near, beside their usual distance from the others.
+
+    A given number of kinds is reached at once, unless the pieces' maps are in doubt.
+    """
+    from scipy.cluster.hierarchy import average, cut_tree, ward
 
     if state.n_components <= (fewest := state.plan.n_components or 1):
         return state
     divergence = _divergences(state)
     relative = divergence / (divergence.mean(axis=1, keepdims=True) + _LEAST_DIVERGENCE)
+    if state.plan.n_components and not state.plan.doubtful:
+        tree = ward(squareform(relative + relative.T, checks=False))
+        return _merged(state, cut_tree(tree, fewest).ravel())
     tree = average(squareform(np.minimum(relative, relative.T), checks=False))
     n_kinds = max(1 + np.count_nonzero(tree[:, 2] > _SAME_KIND), fewest)
     return _merged(state, cut_tree(tree, n_kinds).ravel())
