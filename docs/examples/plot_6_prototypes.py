@@ -38,7 +38,8 @@ y = list(STROKES) * 40
 X = [scrawl(letter) for letter in y]
 classifier = SupergraphClassifier(random_state=0).fit(X, y)
 
-_, axes = plt.subplots(3, 7, figsize=(10, 5.5), layout="constrained")
+figure, axes = plt.subplots(3, 7, figsize=(10, 5.5), layout="constrained")
+figure.get_layout_engine().set(wspace=0.2, hspace=0.2)
 for k, (row, supergraph) in enumerate(zip(axes, classifier.supergraphs_, strict=True)):
     for ax, graph in zip(row[:3], X[k::3], strict=False):
         plot_graph(graph, ax=ax)
