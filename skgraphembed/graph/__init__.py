@@ -7,6 +7,7 @@ built on this one.
 from .._utils import publish
 from ._adapters import each, find_bookkeeping
 from ._build import graphs_from_records, settle_roles
+from ._columns import measured_columns
 from ._correspondence import given_nodes, may_correspond
 from ._frames import is_frame
 from ._graph import Graph, node_ids, object_array, with_parts
@@ -58,6 +59,7 @@ __all__ = [
     "laplacian_spectrum",
     "list_samples",
     "may_correspond",
+    "measured_columns",
     "node_ids",
     "object_array",
     "pack",

@@ -20,6 +20,20 @@ def vector_of(key: str) -> str | None:
     return match[1] if (match := _SUBSCRIPT.fullmatch(key)) else None
 
 
+def measured_columns(features: Sequence[str], labels: Sequence[str]) -> list[int]:
+    """Which of the columns named `features` none of the `labels` was read from."""
+    entries = {
+        (found[1], entry)
+        for found in filter(None, map(_SUBSCRIPT.fullmatch, labels))
+        for entry in range(int(found[2]), int(found[3] or int(found[2]) + 1))
+    }
+    return [
+        column
+        for column, key in enumerate(features)
+        if key not in labels and (key, column - features.index(key)) not in entries
+    ]
+
+
 class Columns:
     """The node attributes, or the edge attributes, of some records.
 

@@ -1,156 +1,190 @@
-"""Edit distances between graphs, and the set median."""
+"""Edit paths and distances between graphs, and the set median."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from .._utils import check_option, chunk_slices, map_chunks, one_hot
+from .._utils import check_option, chunk_slices, map_chunks
 from ..graph import (
     Graph,
+    GraphLike,
     Graphs,
-    Schema,
     check_sizes,
     list_samples,
-    pack,
+    node_ids,
     read_graphs,
-    split_nodes,
 )
 from . import _engine as engine
-from ._noisy_copy import node_attributes
-from ._warp import center_and_radius
+from ._edit_costs import OPERATIONS, Costs, are_symmetric, check_costs
+from ._edit_search import Changes, Collection, Model
 
-_NATS = 4.0  # What an edit is worth to the engine, whose search is tuned to log odds.
-_VARIANCE = 1 / 8  # Moving a node by half the graph's radius costs 1.
-_ROUNDING = 1e-6  # Of single precision, relative to the cost of replacing everything.
 _CHUNK_CELLS, _OVERHEAD_NODES = 250_000, 10  # A chunk takes a fraction of a second.
 
+type Edit = tuple[str, Hashable, Hashable, float]
 
-class _Collection:
-    """Graphs laid out so that any of them can be the data or the model.
 
-    A map saves 2 for each pair of nodes or edges, less the cost of substituting one for
-    the other, over deleting one graph and inserting the other whole.
+@dataclass(frozen=True, eq=False, repr=False)
+class EditPath:
+    """The edits that turn a source graph into a target.
+
+    Attributes
+    ----------
+    distance : float
+        Their total cost.
+    pairs : list of tuple
+        The ids of the nodes that stay, so that ``dict(pairs)`` maps source to target.
+    edits : list of tuple
+        ``(operation, old, new, cost)``, in an order in which they can be made. An
+        operation is a key of the costs. `old` is a node or edge of the source, or None
+        for an insertion; `new` is one of the target, or None for a deletion.
+        Substitutions that cost nothing are left out.
+    proved_optimal : bool
+        Whether no edits can cost less. If False, `distance` is an upper bound.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from skgraphembed.matching import edit_path
+    >>> edit_path(nx.path_graph(5), nx.star_graph(3))
+    EditPath(distance=4, 4 edits, proved optimal)
     """
 
-    def __init__(self, graphs: list[Graph], schema: Schema, registration: str) -> None:
-        self.directed, packed = schema.directed, pack(graphs, schema)
-        self.registration = engine.Registration(registration, reflect=True)
-        labels, features = node_attributes(packed)
-        offsets, rows, cols = packed.offsets, packed.rows, packed.indices
-        once = rows != cols if schema.directed else rows < cols
-        widths = packed.edge_labels[once].max(axis=0, initial=-1) + 1
-        indicators = one_hot(packed.edge_labels[once], widths)
-        numbers = np.column_stack([packed.weights, packed.edge_features])[once]
-        numbers = numbers if schema.weighted else numbers[:, 1:]
-        # Scaling by a power of two is exact, and keeps the squares in single precision.
-        exponents = np.frexp(np.abs(numbers).max(axis=0, initial=0))[1]
-        numbers = np.ldexp(numbers, -exponents)
-        rows, cols = rows[once], cols[once]
+    distance: float
+    pairs: list[tuple[Hashable, Hashable]]
+    edits: list[Edit]
+    proved_optimal: bool
 
-        points = packed.positions
-        for cloud in filter(np.size, split_nodes(points, offsets)):
-            center, radius = center_and_radius(cloud)
-            if registration != "none":
-                cloud -= center
-            if self.registration.scales:
-                cloud /= radius
-        data = engine.lay_out_data(
-            offsets,
-            rows,
-            cols,
-            engine.channels(indicators, numbers),
-            directed=schema.directed,
-            positions=points,
-            attributes=np.hstack([labels, features]),
-        )
-        first = offsets[packed.graph_of_node]
-        self.labels = split_nodes(labels[first + data.order], offsets)
-        self.features = split_nodes(features[first + data.order], offsets)
-        self.data = data._replace(order=np.arange(len(first)) - first)
-        self.sizes = np.diff(offsets)
-        self.costs = self.sizes + np.diff(rows.searchsorted(offsets))
-        self.n_indicators, self.n_numbers = indicators.shape[1], numbers.shape[1]
-        self.n_edge_labels = packed.edge_labels.shape[1]
+    def __repr__(self) -> str:
+        verdict = "proved optimal" if self.proved_optimal else "an upper bound"
+        size = len(self.edits)
+        return f"EditPath(distance={self.distance:.6g}, {size} edits, {verdict})"
 
-    def rank(self) -> np.ndarray:
-        """Order the graphs by size, and then by content and never by position."""
-        data, offsets = self.data, self.data.offsets
-        parts = [
-            split_nodes(data.value, data.link_offsets[offsets]),
-            split_nodes(data.positions, offsets),
-            split_nodes(data.neighbor, data.link_offsets[offsets]),
-            self.labels,
-            self.features,
-        ]
-        # The model sets the scale of the costs, so it is the one with larger numbers.
-        keys = [
-            (size, *(np.abs(x).sum() for x in own[:2]), *(x.tobytes() for x in own))
-            for size, *own in zip(self.sizes, *parts, strict=True)
-        ]
-        return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
 
-    def model(self, index: int) -> engine.ModelLayout:
-        """Return what it saves to map edges and positions onto one graph."""
-        m, data = self.sizes[index], self.data
-        node, neighbor, channel, value = data.links(index)
-        first, k = 1 + self.n_indicators, self.n_numbers
-        carried = np.zeros((2 * (first + 2 * k), m, m), np.float32)
-        carried[channel, neighbor, node] = value
-        linked, numbers = carried[0], carried[first : first + k]
-        squares = carried[first + k : first + 2 * k]
-        mean_square = squares.sum(axis=(1, 2), keepdims=True) / max(linked.sum(), 1)
-        precision = 1 / np.where(mean_square > 0, mean_square, 1)
-        presence = (2 - self.n_edge_labels) * linked - (precision * squares).sum(axis=0)
-        gains = [
-            presence[None],
-            carried[1:first],
-            2 * precision * numbers,
-            -precision * linked,
-        ]
-        means = data.positions[data.nodes(index)]
-        radius = center_and_radius(means)[1] if means.size else 1
-        return engine.lay_out_models(
-            [m],
-            _NATS * np.concatenate(gains)[None],
-            np.zeros((1, m, m)),
-            linked[None],
-            directed=self.directed,
-            means=means[None],
-            variances=np.full((1, m), _VARIANCE * radius**2 / _NATS),
-        )
+def _collect(
+    samples: list[Any],
+    names: list[str],
+    costs: Costs,
+    registration: str,
+    max_nodes: int,
+) -> tuple[list[Graph], Collection]:
+    check_option("registration", registration, engine.REGISTRATIONS)
+    checked = check_costs(costs)
+    graphs, schema = read_graphs(samples, name=names)
+    check_sizes(graphs, max_nodes, names)
+    return graphs, Collection(graphs, schema, registration, checked)
 
-    def node_saving(self, data: int, model: int) -> np.ndarray:
-        """Return what each pair of nodes saves, apart from positions."""
-        saving = 2.0 - (self.labels[data][:, None] != self.labels[model]).sum(axis=2)
-        if self.features[data].size:
-            squares = cdist(self.features[data], self.features[model], "sqeuclidean")
-            saving -= squares / (squares.mean() or 1)
-        return saving
+
+def _fates(
+    changes: Changes, theirs: Sequence[Hashable], ours: Sequence[Hashable]
+) -> Iterator[tuple[Hashable, Hashable, float]]:
+    """Each item of the data, of the model or of both, by name, with its cost."""
+    image, costs = changes.image.tolist(), changes.data_cost.tolist()
+    for name, other, cost in zip(theirs, image, costs, strict=True):
+        yield name, ours[other] if other >= 0 else None, cost
+    for other in np.setdiff1d(np.arange(len(ours)), changes.image):
+        yield None, ours[other], float(changes.model_cost[other])
+
+
+def edit_path(
+    source: GraphLike,
+    target: GraphLike,
+    *,
+    costs: Costs = None,
+    registration: str = "similarity",
+    max_nodes: int = engine.MAX_NODES,
+) -> EditPath:
+    """Find the cheapest edits that turn one graph into another.
+
+    Inserting or deleting a node or an edge costs 1, and so does changing a label. A
+    self-loop is an edge. Changes of features, weights and positions cost their square,
+    relative to their usual size in the two graphs.
+
+    Graphs of up to about 12 nodes are solved exactly, unless they have positions that
+    are registered. Larger ones get the cheapest edits that a quick search finds.
+
+    Parameters
+    ----------
+    source, target : graph
+        Anything that :func:`~skgraphembed.as_graphs` takes.
+    costs : dict, default=None
+        Other costs for "node_insertion", "node_deletion", "node_substitution",
+        "edge_insertion", "edge_deletion" or "edge_substitution". A number for a
+        substitution multiplies the costs above. A function prices the labels instead:
+        it gets a dict of them by name or column, or for a substitution the old and the
+        new one, which differ.
+    registration : {"none", "translation", "scale", "similarity", "affine"}, \
+default="similarity"
+        The change of all the positions at once that is free.
+    max_nodes : int, default=5000
+        Larger graphs are refused.
+
+    Returns
+    -------
+    EditPath
+        The distance, the node map, the edits, and whether they are proved the cheapest.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from skgraphembed.matching import edit_path
+    >>> path = edit_path(nx.complete_graph(3), nx.path_graph("abc"))
+    >>> [operation for operation, *_ in path.edits]
+    ['edge_deletion']
+    >>> costs = {"node_insertion": 5}
+    >>> edit_path(nx.path_graph(2), nx.path_graph(3), costs=costs).distance
+    6.0
+    """
+    graphs, collection = _collect(
+        [source, target], ["source", "target"], costs, registration, max_nodes
+    )
+    data, model = np.argsort(collection.rank())
+    (found,) = Model(collection, model, is_target=model == 1).edits(np.array([data]))
+
+    ids = [node_ids(graph) for graph in graphs]
+    nodes = [[ids[k][i] for i in collection.order[k]] for k in (data, model)]
+    edges = [
+        [(own[i], own[j]) for i, j in collection.ends[k]]
+        for k, own in zip((data, model), nodes, strict=True)
+    ]
+    pairs, edits = [], []
+    for carrier, changes, names in (
+        ("node", found.nodes, nodes),
+        ("edge", found.edges, edges),
+    ):
+        for theirs, ours, cost in _fates(changes, *names):
+            old, new = (theirs, ours) if model == 1 else (ours, theirs)
+            if old is None or new is None:
+                edit = "insertion" if old is None else "deletion"
+                edits.append((f"{carrier}_{edit}", old, new, cost))
+                continue
+            if carrier == "node":
+                pairs.append((old, new))
+            if cost:
+                edits.append((f"{carrier}_substitution", old, new, cost))
+    edits.sort(key=lambda edit: OPERATIONS.index(edit[0]))
+    place = {name: index for index, name in enumerate(ids[0])}
+    pairs.sort(key=lambda pair: place[pair[0]])
+    return EditPath(found.distance, pairs, edits, found.proved_optimal)
 
 
 def _distances(
-    jobs: list[tuple[int, np.ndarray]], collection: _Collection
-) -> np.ndarray:
-    """Return the distances from each job's model graph to its other graphs."""
-    distances = []
-    for model, others in jobs:
-        layout = collection.model(model)
-        saving = [collection.node_saving(graph, model).ravel() for graph in others]
-        gain = _NATS * np.concatenate(saving) - layout.log_peak.max(initial=-np.inf)
-        pairs, registration = [(graph, 0) for graph in others], collection.registration
-        problems = engine.Problems(collection.data, layout, pairs, gain, registration)
-        # The canonical orders are the best map between copies of one graph.
-        same = np.concatenate([np.arange(n) for n in collection.sizes[others]])
-        found = engine.align(problems, engine.QUICK, [same])
-        costs = collection.costs[others] + collection.costs[model]
-        distance = costs - found.score / _NATS
-        distances.append(np.where(distance > _ROUNDING * costs, distance, 0))
-    return np.concatenate(distances)
+    jobs: list[tuple[int, bool, np.ndarray]], collection: Collection
+) -> list[float]:
+    """Return the distances between each job's model graph and its other graphs."""
+    return [
+        edits.distance
+        for model, is_target, others in jobs
+        for edits in Model(collection, model, is_target).edits(others)
+    ]
 
 
 def pairwise_distances(
     X: Graphs,
     Y: Graphs | None = None,
     *,
+    costs: Costs = None,
     registration: str = "similarity",
     max_nodes: int = engine.MAX_NODES,
     n_jobs: int | None = None,
@@ -158,10 +192,7 @@ def pairwise_distances(
 ) -> np.ndarray:
     """Compute the graph edit distance between each pair of graphs.
 
-    Inserting or deleting a node or an edge costs 1, and so does changing a label.
-    Changes of features, weights and positions cost their square, relative to their
-    usual size in the two graphs. The edits are the cheapest that a quick search finds,
-    so on all but small graphs a distance is an upper bound.
+    Each is that of :func:`edit_path`: exact for small graphs, else an upper bound.
 
     Parameters
     ----------
@@ -169,11 +200,8 @@ def pairwise_distances(
         Anything that :func:`~skgraphembed.as_graphs` takes.
     Y : iterable of graphs, default=None
         By default `X`.
-    registration : {"none", "translation", "scale", "similarity", "affine"}, \
-default="similarity"
-        The change of all the positions at once that is free, or nearly so.
-    max_nodes : int, default=5000
-        Larger graphs are refused.
+    costs, registration, max_nodes
+        As in :func:`edit_path`.
     n_jobs : int, default=None
         The number of workers.
     verbose : int, default=0
@@ -182,7 +210,7 @@ default="similarity"
     Returns
     -------
     ndarray of shape (n_graphs_X, n_graphs_Y)
-        Symmetric distances, zero between copies of a graph.
+        From each of `X` to each of `Y`. They are symmetric if the costs are.
 
     Examples
     --------
@@ -193,26 +221,27 @@ default="similarity"
            [1., 0., 3.],
            [2., 3., 0.]])
     """
-    check_option("registration", registration, engine.REGISTRATIONS)
     groups = {"X": list_samples(X)} | ({} if Y is None else {"Y": list_samples(Y, "Y")})
     names = [
         f"{name}[{i}]" for name, group in groups.items() for i in range(len(group))
     ]
     samples = [sample for group in groups.values() for sample in group]
-    graphs, schema = read_graphs(samples, name=names)
-    check_sizes(graphs, max_nodes, names)
-    collection = _Collection(graphs, schema, registration)
+    _, collection = _collect(samples, names, costs, registration, max_nodes)
+    is_source = np.arange(len(samples)) < len(groups["X"])
+    is_target = ~is_source | (Y is None)
+    is_mirrored = Y is None and are_symmetric(check_costs(costs))
 
     # Of two graphs the later in rank is the model, whichever side it was given on.
-    rank, in_x = collection.rank(), np.arange(len(graphs)) < len(groups["X"])
-    jobs = []
+    rank, jobs = collection.rank(), []
     for model, size in enumerate(collection.sizes):
-        wanted = (in_x != in_x[model]) | (Y is None)
-        others = np.flatnonzero(wanted & (rank < rank[model]))
-        chunks = chunk_slices(
-            len(others), 1 + _CHUNK_CELLS // (size + _OVERHEAD_NODES) ** 2
-        )
-        jobs += [(model, others[chunk]) for chunk in chunks]
+        n_at_once = 1 + _CHUNK_CELLS // (size + _OVERHEAD_NODES) ** 2
+        for as_target, wanted in [
+            (True, is_source & is_target[model]),
+            (False, is_target & is_source[model] & (not is_mirrored)),
+        ]:
+            others = np.flatnonzero(wanted & (rank < rank[model]))
+            chunks = chunk_slices(len(others), n_at_once)
+            jobs += [(model, as_target, others[chunk]) for chunk in chunks]
     results = map_chunks(
         _distances,
         jobs,
@@ -222,19 +251,18 @@ default="similarity"
         verbose=verbose,
         label="Matching",
     )
-    first_column = 0 if Y is None else len(groups["X"])
-    distances = np.zeros((len(groups["X"]), len(graphs) - first_column))
-    for (model, others), values in zip(jobs, results, strict=True):
-        if in_x[model]:
-            distances[model, others - first_column] = values
-        if model >= first_column:
-            distances[others, model - first_column] = values
-    return distances
+    distances = np.zeros((is_source.sum(), is_target.sum()))
+    first_target = is_target.argmax()
+    for (model, as_target, others), values in zip(jobs, results, strict=True):
+        sources, targets = (others, model) if as_target else (model, others)
+        distances[sources, targets - first_target] = values
+    return distances + distances.T if is_mirrored else distances
 
 
 def median_graph(
     X: Graphs,
     *,
+    costs: Costs = None,
     registration: str = "similarity",
     max_nodes: int = engine.MAX_NODES,
     n_jobs: int | None = None,
@@ -246,7 +274,7 @@ def median_graph(
     ----------
     X : iterable of graphs
         Anything that :func:`~skgraphembed.as_graphs` takes.
-    registration, max_nodes, n_jobs, verbose
+    costs, registration, max_nodes, n_jobs, verbose
         As in :func:`pairwise_distances`.
 
     Returns
@@ -264,6 +292,7 @@ def median_graph(
     graphs, _ = read_graphs(X)
     distances = pairwise_distances(
         graphs,
+        costs=costs,
         registration=registration,
         max_nodes=max_nodes,
         n_jobs=n_jobs,

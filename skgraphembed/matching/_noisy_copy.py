@@ -72,7 +72,7 @@ class NoisyCopy:
         self.n, self.m = n, m = np.diff(packed.offsets).tolist()
         self.directed = schema.directed
         self._entries_per_edge = 1 if self.directed else 2
-        labels, features = node_attributes(packed)
+        labels, features = _node_attributes(packed)
 
         rows, cols = packed.rows, packed.indices
         once = np.flatnonzero(rows != cols if self.directed else rows < cols)
@@ -303,7 +303,7 @@ def assess(
     return engine.align(problem, engine.SCORE, [node_map], temperature=_TEMPERATURE)
 
 
-def node_attributes(packed: Packed) -> tuple[np.ndarray, np.ndarray]:
+def _node_attributes(packed: Packed) -> tuple[np.ndarray, np.ndarray]:
     """Return the labels and the features, with what self-loops carry among them."""
     loops = np.flatnonzero(packed.rows == packed.indices)
     if not len(loops):

@@ -8,7 +8,7 @@ import numpy as np
 from ._annealing import EdgeGradient, soft_assign
 from ._edge_starts import EdgeBudget, search_edges
 from ._layout import DataLayout, ModelLayout, channels, lay_out_data, lay_out_models
-from ._local_search import POLISH_ROUNDS, confidences, polish
+from ._local_search import POLISH_ROUNDS, branch_and_bound, confidences, polish
 from ._point_starts import PointBudget, point_starts
 from ._problems import REGISTRATIONS, Problems, Registration, best_distinct, join
 
@@ -31,6 +31,7 @@ __all__ = [
     "Registration",
     "align",
     "best_distinct",
+    "branch_and_bound",
     "channels",
     "lay_out_data",
     "lay_out_models",

@@ -72,6 +72,7 @@ def lay_out_data(
     directed: bool = False,
     positions: ArrayLike | None = None,
     attributes: ArrayLike | None = None,
+    edge_attributes: np.ndarray | None = None,
 ) -> DataLayout:
     """Lay out data graphs for the alignment engine.
 
@@ -90,6 +91,8 @@ def lay_out_data(
         Coordinates.
     attributes : array-like of shape (n_nodes, n_attributes), default=None
         Any numbers that tell nodes apart. They serve only to order the nodes.
+    edge_attributes : ndarray of shape (n_edges, n_attributes), default=None
+        Likewise for edges, in place of the `values`.
     """
     offsets = np.array(offsets, dtype=np.intp)
     n_nodes = offsets[-1]
@@ -107,8 +110,12 @@ def lay_out_data(
     value = np.tile(values[edge, channel], 2)
     channel = np.concatenate([channel, channel + mirror])
 
-    link_keys = hash_rows(np.column_stack([channel, value]))
-    order = canonical_order(offsets, node, neighbor, link_keys, hash_rows(keys))
+    if edge_attributes is None:
+        keyed = node, neighbor, hash_rows(np.column_stack([channel, value]))
+    else:
+        seen = [np.insert(edge_attributes, 0, side, axis=1) for side in (0, directed)]
+        keyed = np.append(cols, rows), np.append(rows, cols), hash_rows(np.vstack(seen))
+    order = canonical_order(offsets, *keyed, hash_rows(keys))
     rank = np.empty_like(order)
     rank[order] = np.arange(n_nodes)
     first = np.repeat(offsets[:-1], np.diff(offsets))
