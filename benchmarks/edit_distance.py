@@ -62,7 +62,7 @@ def exact(source, target):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    count, n_pairs = (20, 20) if parser.parse_args().quick else (100, 400)
+    count, n_pairs = (20, 20) if parser.parse_args().quick else (100, 200)
     rows, rng = [], np.random.default_rng(0)
     for fewest, most in (2, 10), (11, 12), (13, 30):
         X = molecules(fewest, most, count)

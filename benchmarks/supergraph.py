@@ -87,12 +87,13 @@ def clustering(n_folds):
     rows = []
     for seed in range(min(n_folds, 5)):
         X, y = make_graph_classes(random_state=seed)
-        labels = SupergraphMixture(4, random_state=0).fit_predict(X[:80])
-        rows.append([seed, adjusted_rand_score(y[:80], labels)])
-    rows.append(["mean", np.mean([row[1] for row in rows])])
+        mixtures = [SupergraphMixture(k, random_state=0) for k in (4, "auto")]
+        labels = [mixture.fit_predict(X[:80]) for mixture in mixtures]
+        rows.append([seed, *(adjusted_rand_score(y[:80], own) for own in labels)])
+    rows.append(["mean", *np.mean(rows, axis=0)[1:]])
     print_table(
         "Planted, the 80 training graphs without labels",
-        ["seed", "adjusted Rand index"],
+        ["seed", "adjusted Rand index, into 4", "number not given"],
         rows,
     )
 

@@ -120,12 +120,6 @@ BARE_CLASSES = {
     "small worlds": trials(12, classify, partial(networks, 160)),
     "MUTAG's edges": trials(12, classify, partial(real, "MUTAG", 2, 125, bare=True)),
 }
-BARE_CLUSTERS = {
-    "Planted, 4 clusters": trials(12, cluster, 4, partial(planted, 60, n_nodes=24)),
-    "Planted, clusters": trials(
-        12, cluster, "auto", partial(planted, 48, n_nodes=24, jitter=0.05)
-    ),
-}
 RECOVERY = {
     "recovery": trials(6, recovered, 0.8, 0.7),
     "noisy recovery": trials(10, recovered, 0.7, 0.6),
@@ -186,7 +180,7 @@ NOISY = {
 }
 RARE = {"rare kinds": trials(8, kinds_found)}
 BARE, COUNTS = BARE_CLASSES | RECOVERY, CLUSTERS | ONE_CLUSTER
-DATA = BARE | BARE_CLUSTERS | CLASSES | COUNTS | BATCHES | NOISY | RARE
+DATA = BARE | CLASSES | COUNTS | BATCHES | NOISY | RARE
 
 
 def nothing(*_, **__):
@@ -199,7 +193,7 @@ def search_quickly(problems, _, given, search=_engine.search_edges):
 
 SWITCHES = {
     "spare pools": (RECOVERY, _initialization, "_SPARE_POOLS", 0),
-    "annealing": (BARE | BARE_CLUSTERS, _em, "anneal", nothing),
+    "annealing": (BARE, _em, "anneal", nothing),
     "the penalty on matches": (BARE, _em, "_MATCH_PENALTY", 0),
     "less noise for weak structure": (BARE, _em, "_STRONG_STRUCTURE", 1e-9),
     "EM on the pool": (BARE, _initialization, "run_em", lambda state: [state]),

@@ -3,6 +3,9 @@
 Pieces are merged for either of two reasons. They may be variants of one kind, much
 nearer to each other than to the graphs at large. Or their difference may be luck, so
 that one supergraph predicts held-out graphs as well as the two do.
+
+From edges alone, small pieces are not pure, and annealing makes any of them look real.
+There the pool is divided into ever more clusters instead.
 """
 
 import numpy as np
@@ -12,14 +15,14 @@ from .._utils import rank_in_group
 from ..matching._engine import POLISH
 from ._alignment import all_pairs
 from ._em import State, prune, realign, run_em
-from ._model_selection import GRAPHS_PER_COMPONENT, held_out_fit
+from ._model_selection import GRAPHS_PER_COMPONENT, choose_components, held_out_fit
 from ._pool import Pool
 
-# The pieces of the pool. Maps from edges alone need more graphs in each.
-_PIECES, _DOUBTFUL_PIECES = 32, 12
+_PIECES = 32  # Of the pool, at most.
 # As shares of the usual divergence between pieces: what variants of one kind stay
 # below, and what a new piece must save the graphs that it draws.
 _SAME_KIND, _NOVEL = 0.6, 0.2
+_LUCKY_SEED = 0.8  # Nats a node that some pair of graphs gains, from edges alone.
 _LEAST_DIVERGENCE = 1e-9  # Pieces of equal graphs have none.
 _SEEDS_AT_ONCE, _FEWEST_DRAWN = 16, 2  # A seed that draws fewer is an outlier.
 _STANDARD_ERRORS = 1.5  # Within which a loss is noise.
@@ -32,23 +35,26 @@ def cluster(blank: State, graphs: np.ndarray) -> State:
     """Put `graphs`, which are in random order, into a supergraph for each cluster."""
     plan = blank.plan
     pool, others = np.split(graphs, [plan.pool_size])
-    state = first_pieces(blank, pool)
+    if plan.doubtful:
+        state = _settled(choose_components(Pool(blank, pool).merge, len(pool), plan))
+    else:
+        state = first_pieces(blank, pool)
     if len(others):
         _add_others(state, others)
         state = _settled(state)
     state = _reassigned(state)
-    state = _merge_variants(state)
-    while state.n_components > (plan.n_components or 1):
-        if not (merged := _merge_by_fit(state)):
-            break
-        state = _reassigned(merged) if plan.doubtful else merged
+    if plan.n_components:
+        state = _merge_variants(state)
+    elif not plan.doubtful:
+        state = _merge_variants(state)
+        while state.n_components > 1 and (merged := _merge_by_fit(state)):
+            state = merged
     return _reassigned(state)
 
 
 def first_pieces(blank: State, pool: np.ndarray) -> State:
     """Many small supergraphs, of the graphs in the `pool`."""
-    most = _DOUBTFUL_PIECES if blank.plan.doubtful else _PIECES
-    n_pieces = min(int(len(pool) / GRAPHS_PER_COMPONENT), most)
+    n_pieces = min(int(len(pool) / GRAPHS_PER_COMPONENT), _PIECES)
     return _settled(
         Pool(blank, pool).merge(max(n_pieces, blank.plan.n_components or 1))
     )
@@ -82,7 +88,7 @@ def _add_others(state: State, graphs: np.ndarray) -> None:
     sizes, random = state.data.sizes[graphs] + 1, state.data.unstructured[graphs]
     scores = (_scores(state, graphs) - random) / sizes
     piece, best = scores.argmax(axis=0), scores.max(axis=0)
-    least_gain = _NOVEL * np.mean(best - scores)
+    least_gain = max(_NOVEL * np.mean(best - scores), _LUCKY_SEED * state.plan.doubtful)
     seeds: list[int] = []
     untried, n_before = np.arange(len(graphs)), -1
     while len(seeds) > n_before and len(untried):
@@ -151,7 +157,7 @@ def _merged(state: State, groups: np.ndarray) -> State:
 def _merge_variants(state: State) -> State:
     """Merge the pieces that are near, beside their usual distance from the others.
 
-    A given number of kinds is reached at once, unless the pieces' maps are in doubt.
+    A given number of kinds is reached at once.
     """
     from scipy.cluster.hierarchy import average, cut_tree, ward
 
@@ -159,20 +165,17 @@ def _merge_variants(state: State) -> State:
         return state
     divergence = _divergences(state)
     relative = divergence / (divergence.mean(axis=1, keepdims=True) + _LEAST_DIVERGENCE)
-    if state.plan.n_components and not state.plan.doubtful:
+    if state.plan.n_components:
         tree = ward(squareform(relative + relative.T, checks=False))
         return _merged(state, cut_tree(tree, fewest).ravel())
     tree = average(squareform(np.minimum(relative, relative.T), checks=False))
-    n_kinds = max(1 + np.count_nonzero(tree[:, 2] > _SAME_KIND), fewest)
+    n_kinds = 1 + np.count_nonzero(tree[:, 2] > _SAME_KIND)
     return _merged(state, cut_tree(tree, n_kinds).ravel())
 
 
 def _merge_by_fit(state: State) -> State | None:
-    """Merge mutually nearest pieces that lose no more than luck would have given them.
-
-    If there are none, but too many pieces, merge the pair that loses least.
-    """
-    pieces, wanted = np.arange(state.n_components), state.plan.n_components
+    """Merge mutually nearest pieces that lose no more than luck gave them, if any."""
+    pieces = np.arange(state.n_components)
     divergence = _divergences(state)
     distance = np.minimum(divergence, divergence.T)
     np.fill_diagonal(distance, np.inf)
@@ -193,9 +196,7 @@ def _merge_by_fit(state: State) -> State | None:
     # Luck goes by the smaller piece, or a common kind would swallow a rare one.
     smaller = state.statistics.n_graphs[pairs].min(axis=1)
     luck = state.plan.slack * 2 * (smaller + min(_LUCKY_GRAPHS, len(loss) / 2))
-    order = np.argsort(totals)
-    chosen = order[(totals <= np.maximum(luck, noise))[order]]
-    if not len(chosen) and not wanted:
+    is_luck = totals <= np.maximum(luck, noise)
+    if not is_luck.any():
         return None
-    chosen = chosen[: len(pieces) - (wanted or 1)] if len(chosen) else order[:1]
-    return trial if len(chosen) == len(pairs) else merge(pairs[chosen])
+    return trial if is_luck.all() else merge(pairs[is_luck])

@@ -1,4 +1,4 @@
-"""What "auto" means: a fit's plan, and the number of a class's components.
+"""What "auto" means: a fit's plan, and the number of components in a pool.
 
 Choices compare the code lengths of held-out graphs, so parameters need no charge.
 """
@@ -22,11 +22,11 @@ _ANNEALED_NODES = 12  # A search finds the best map of smaller graphs without he
 _SINGLE_POOL, _POOL, _CLUSTERING_POOL, _POOL_PER_COMPONENT = 24, 32, 96, 8
 _POOLED_NODES, _POOL_DECAY = 40, 0.75  # Larger graphs get smaller pools, by this power.
 # Numbers of components to try past the best so far. Noisier fits need more.
-_PATIENCE, _DOUBTFUL_PATIENCE = 1, 2
+_PATIENCE, _DOUBTFUL_PATIENCE, _CLUSTERING_PATIENCE = 1, 2, 3
 _LONE_WEIGHT = 0.5  # The graphs that a component counts for, when its only one is out.
 # What more components gain by luck, in nats a node. From edges alone: within a class,
-# and among clusters, which are annealed first. Otherwise it grows with the nodes.
-_LUCKY_EDGES, _LUCKY_ANNEALED = 0.4, 0.055
+# and among clusters. Otherwise it grows with the nodes.
+_LUCKY_EDGES, _LUCKY_EDGE_CLUSTERS = 0.4, 0.11
 _LUCK_PER_NODE, _LUCKY_CLUSTERS = 1 / 140, 0.15
 
 
@@ -44,7 +44,7 @@ def plan_fit(
     pool = int(pool * min(_POOLED_NODES / max(size, 1), 1) ** _POOL_DECAY)
     luck = 0.0
     if searched and anneal:
-        luck = _LUCKY_ANNEALED if clustering else _LUCKY_EDGES
+        luck = _LUCKY_EDGE_CLUSTERS if clustering else _LUCKY_EDGES
     elif searched and clustering:
         luck = min(size * _LUCK_PER_NODE, _LUCKY_CLUSTERS)
     return Plan(
@@ -75,7 +75,7 @@ def held_out_fit(state: State) -> np.ndarray:
 def choose_components(
     merge: Callable[[int], State], n_graphs: int, plan: Plan
 ) -> State:
-    """Merge a class's pool of `n_graphs` into ever more supergraphs, and pick a number.
+    """Merge a pool of `n_graphs` into ever more supergraphs, and pick a number.
 
     Of those that fit about as well as the best, the most tell a class best. That is not
     so where maps from edges alone are in doubt: luck then looks like a cluster.
@@ -85,9 +85,11 @@ def choose_components(
     most = max(int(n_graphs / GRAPHS_PER_COMPONENT), 1)
     fits: list[np.ndarray] = []
     states = []
-    for number in sorted(
-        {min(2**k, most) for k in range(MOST_COMPONENTS.bit_length())}
-    ):
+    numbers = sorted({min(2**k, most) for k in range(MOST_COMPONENTS.bit_length())})
+    patience = _DOUBTFUL_PATIENCE if plan.doubtful else _PATIENCE
+    if plan.clustering:
+        numbers, patience = list(range(1, most + 1)), _CLUSTERING_PATIENCE
+    for number in numbers:
         states.append(state := merge(number))
         for _ in range(2 if plan.doubtful else 1):
             realign(state, POLISH)
@@ -98,7 +100,7 @@ def choose_components(
         best = max(fits, key=np.sum)
         good = [k for k, fit in enumerate(fits) if not wins(best - fit, plan.slack)]
         chosen = good[0 if plan.doubtful else -1]
-        if len(fits) - chosen > (_DOUBTFUL_PATIENCE if plan.doubtful else _PATIENCE):
+        if len(fits) - chosen > patience:
             break
     return states[chosen]
 

@@ -117,3 +117,8 @@ def test_the_symbols_of_grec_are_found(data_dir):
     first = y.astype(int) <= 8
     labels = SupergraphMixture(random_state=0).fit_predict(X[first])
     assert adjusted_rand_score(y[first], labels) > 0.8
+
+
+def test_lucky_matches_among_random_graphs_start_no_clusters():
+    X = [nx.gnp_random_graph(14, 0.3, seed) for seed in range(150)]
+    assert SupergraphMixture(random_state=0).fit(X).n_components_ == 1
