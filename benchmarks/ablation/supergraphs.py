@@ -120,6 +120,11 @@ BARE_CLASSES = {
     "small worlds": trials(12, classify, partial(networks, 160)),
     "MUTAG's edges": trials(12, classify, partial(real, "MUTAG", 2, 125, bare=True)),
 }
+BARE_CLUSTERS = {
+    "Planted, clusters": trials(
+        12, cluster, "auto", partial(planted, 48, n_nodes=24, jitter=0.05)
+    ),
+}
 RECOVERY = {
     "recovery": trials(6, recovered, 0.8, 0.7),
     "noisy recovery": trials(10, recovered, 0.7, 0.6),
@@ -179,7 +184,7 @@ NOISY = {
     for name in ("spring layout", "32 features", "8 labels")
 }
 RARE = {"rare kinds": trials(8, kinds_found)}
-BARE, COUNTS = BARE_CLASSES | RECOVERY, CLUSTERS | ONE_CLUSTER
+BARE, COUNTS = BARE_CLASSES | BARE_CLUSTERS | RECOVERY, CLUSTERS | ONE_CLUSTER
 DATA = BARE | CLASSES | COUNTS | BATCHES | NOISY | RARE
 
 
@@ -202,7 +207,7 @@ SWITCHES = {
     "the slack for lucky edges": (BARE_CLASSES, _model_selection, "_LUCKY_EDGES", 0),
     "the prior by common neighbours": (BARE | CLASSES, _likelihood, "_LEVEL_SCALE", 0),
     "the cap on clutter": (CLASSES, _likelihood, "_CLUTTER_PER_GRAPH", np.inf),
-    "the floor on similarities": (CLUSTERS, _pool, "_FAILED_PAIRS", 0),
+    "the floor on similarities": (CLUSTERS | BARE_CLUSTERS, _pool, "_FAILED_PAIRS", 0),
     "reassigning": (CLUSTERS, _clustering, "_reassigned", lambda state: state),
     "merging variants": (COUNTS, _clustering, "_merge_variants", lambda state: state),
     "seeds of new kinds": (RARE, _clustering, "_NOVEL", np.inf),
