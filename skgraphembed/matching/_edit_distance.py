@@ -17,7 +17,7 @@ from ..graph import (
     read_graphs,
 )
 from . import _engine as engine
-from ._edit_costs import OPERATIONS, Costs, are_symmetric, check_costs
+from ._edit_costs import OPERATIONS, Costs, check_costs
 from ._edit_search import Changes, Collection, Model
 
 _CHUNK_CELLS, _OVERHEAD_NODES = 250_000, 10  # A chunk takes a fraction of a second.
@@ -229,7 +229,7 @@ def pairwise_distances(
     _, collection = _collect(samples, names, costs, registration, max_nodes)
     is_source = np.arange(len(samples)) < len(groups["X"])
     is_target = ~is_source | (Y is None)
-    is_mirrored = Y is None and are_symmetric(check_costs(costs))
+    is_mirrored = Y is None and collection.is_symmetric
 
     # Of two graphs the later in rank is the model, whichever side it was given on.
     rank, jobs = collection.rank(), []

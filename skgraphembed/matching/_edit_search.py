@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from .._utils import make_offsets, one_hot
 from ..graph import Graph, Schema, measured_columns, pack, split_nodes
 from . import _engine as engine
-from ._edit_costs import Cost, Items
+from ._edit_costs import Cost, Items, are_symmetric
 from ._warp import center_and_radius
 
 _NATS = 4.0  # What an edit is worth to the engine, whose search is tuned to log odds.
@@ -55,6 +55,7 @@ class Collection:
     ) -> None:
         self.directed, packed = schema.directed, pack(graphs, schema)
         self.registration = engine.Registration(registration, reflect=True)
+        self.is_symmetric = are_symmetric(costs)
         offsets, rows, cols = packed.offsets, packed.rows, packed.indices
         once = slice(None) if schema.directed else rows <= cols
         rows, cols = rows[once], cols[once]

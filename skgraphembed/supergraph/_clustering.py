@@ -44,7 +44,7 @@ def cluster(blank: State, graphs: np.ndarray) -> State:
         state = _settled(state)
     state = _reassigned(state)
     if plan.n_components:
-        state = _merge_variants(state)
+        state = _merge_to(state, plan.n_components)
     elif not plan.doubtful:
         state = _merge_variants(state)
         while state.n_components > 1 and (merged := _merge_by_fit(state)):
@@ -154,20 +154,30 @@ def _merged(state: State, groups: np.ndarray) -> State:
     return _settled(state)
 
 
-def _merge_variants(state: State) -> State:
-    """Merge the pieces that are near, beside their usual distance from the others.
-
-    A given number of kinds is reached at once.
-    """
-    from scipy.cluster.hierarchy import average, cut_tree, ward
-
-    if state.n_components <= (fewest := state.plan.n_components or 1):
-        return state
+def _relative_divergences(state: State) -> np.ndarray:
+    """The `_divergences`, as shares of each piece's usual one."""
     divergence = _divergences(state)
-    relative = divergence / (divergence.mean(axis=1, keepdims=True) + _LEAST_DIVERGENCE)
-    if state.plan.n_components:
-        tree = ward(squareform(relative + relative.T, checks=False))
-        return _merged(state, cut_tree(tree, fewest).ravel())
+    return divergence / (divergence.mean(axis=1, keepdims=True) + _LEAST_DIVERGENCE)
+
+
+def _merge_to(state: State, n_kinds: int) -> State:
+    """Merge the pieces into a given number, by Ward's linkage."""
+    from scipy.cluster.hierarchy import cut_tree, ward
+
+    if state.n_components <= n_kinds:
+        return state
+    relative = _relative_divergences(state)
+    tree = ward(squareform(relative + relative.T, checks=False))
+    return _merged(state, cut_tree(tree, n_kinds).ravel())
+
+
+def _merge_variants(state: State) -> State:
+    """Merge the pieces that are near, beside their usual distance from the others."""
+    from scipy.cluster.hierarchy import average, cut_tree
+
+    if state.n_components == 1:
+        return state
+    relative = _relative_divergences(state)
     tree = average(squareform(np.minimum(relative, relative.T), checks=False))
     n_kinds = 1 + np.count_nonzero(tree[:, 2] > _SAME_KIND)
     return _merged(state, cut_tree(tree, n_kinds).ravel())

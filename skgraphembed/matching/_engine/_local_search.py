@@ -30,7 +30,7 @@ _SCREENED_NODES = 48  # Enough to rank guesses, whatever the size of the graph.
 _FIRST_SHARPNESS, _SHARPENING_STEPS = 0.125, 3
 _GLOBAL_STEPS, _LOCAL_STEPS = 5, 2  # Refits once all nodes are in reach.
 _FIRST_REACH, _GROWTH = 1e-4, 3  # A local guess's least squared reach, and its growth.
-_MOST_BRANCHES = 50_000  # About a tenth of a second; molecules need a few dozen.
+_MOST_BRANCHES = 50_000  # Bounds the time that a dense pair can take.
 
 
 def _run(
