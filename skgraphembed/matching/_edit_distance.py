@@ -67,13 +67,16 @@ def _collect(
     names: list[str],
     costs: Costs,
     registration: str,
+    reflection: bool,
     max_nodes: int,
 ) -> tuple[list[Graph], Collection]:
     check_option("registration", registration, engine.REGISTRATIONS)
+    check_option("reflection", reflection, [True, False])
     checked = check_costs(costs)
     graphs, schema = read_graphs(samples, name=names)
     check_sizes(graphs, max_nodes, names)
-    return graphs, Collection(graphs, schema, registration, checked)
+    transform = engine.Registration(registration, reflect=bool(reflection))
+    return graphs, Collection(graphs, schema, transform, checked)
 
 
 def _fates(
@@ -93,6 +96,7 @@ def edit_path(
     *,
     costs: Costs = None,
     registration: str = "similarity",
+    reflection: bool = True,
     max_nodes: int = engine.MAX_NODES,
 ) -> EditPath:
     """Find the cheapest edits that turn one graph into another.
@@ -114,9 +118,11 @@ def edit_path(
         substitution multiplies the costs above. A function prices the labels instead:
         it gets a dict of them by name or column, or for a substitution the old and the
         new one, which differ.
-    registration : {"none", "translation", "scale", "similarity", "affine"}, \
-default="similarity"
+    registration : {"none", "translation", "scale", "rigid", "similarity", \
+"affine"}, default="similarity"
         The change of all the positions at once that is free.
+    reflection : bool, default=True
+        Whether a registration that turns may also mirror.
     max_nodes : int, default=5000
         Larger graphs are refused.
 
@@ -137,7 +143,12 @@ default="similarity"
     6.0
     """
     graphs, collection = _collect(
-        [source, target], ["source", "target"], costs, registration, max_nodes
+        [source, target],
+        ["source", "target"],
+        costs,
+        registration,
+        reflection,
+        max_nodes,
     )
     data, model = np.argsort(collection.rank())
     (found,) = Model(collection, model, is_target=model == 1).edits(np.array([data]))
@@ -186,6 +197,7 @@ def pairwise_distances(
     *,
     costs: Costs = None,
     registration: str = "similarity",
+    reflection: bool = True,
     max_nodes: int = engine.MAX_NODES,
     n_jobs: int | None = None,
     verbose: int = 0,
@@ -200,7 +212,7 @@ def pairwise_distances(
         Anything that :func:`~skgraphembed.as_graphs` takes.
     Y : iterable of graphs, default=None
         By default `X`.
-    costs, registration, max_nodes
+    costs, registration, reflection, max_nodes
         As in :func:`edit_path`.
     n_jobs : int, default=None
         The number of workers.
@@ -226,7 +238,7 @@ def pairwise_distances(
         f"{name}[{i}]" for name, group in groups.items() for i in range(len(group))
     ]
     samples = [sample for group in groups.values() for sample in group]
-    _, collection = _collect(samples, names, costs, registration, max_nodes)
+    _, collection = _collect(samples, names, costs, registration, reflection, max_nodes)
     is_source = np.arange(len(samples)) < len(groups["X"])
     is_target = ~is_source | (Y is None)
     is_mirrored = Y is None and collection.is_symmetric
@@ -264,6 +276,7 @@ def median_graph(
     *,
     costs: Costs = None,
     registration: str = "similarity",
+    reflection: bool = True,
     max_nodes: int = engine.MAX_NODES,
     n_jobs: int | None = None,
     verbose: int = 0,
@@ -274,7 +287,7 @@ def median_graph(
     ----------
     X : iterable of graphs
         Anything that :func:`~skgraphembed.as_graphs` takes.
-    costs, registration, max_nodes, n_jobs, verbose
+    costs, registration, reflection, max_nodes, n_jobs, verbose
         As in :func:`pairwise_distances`.
 
     Returns
@@ -294,6 +307,7 @@ def median_graph(
         graphs,
         costs=costs,
         registration=registration,
+        reflection=reflection,
         max_nodes=max_nodes,
         n_jobs=n_jobs,
         verbose=verbose,

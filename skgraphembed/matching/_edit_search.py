@@ -50,11 +50,11 @@ class Collection:
         self,
         graphs: list[Graph],
         schema: Schema,
-        registration: str,
+        registration: engine.Registration,
         costs: Mapping[str, Cost],
     ) -> None:
         self.directed, packed = schema.directed, pack(graphs, schema)
-        self.registration = engine.Registration(registration, reflect=True)
+        self.registration = registration
         self.is_symmetric = are_symmetric(costs)
         offsets, rows, cols = packed.offsets, packed.rows, packed.indices
         once = slice(None) if schema.directed else rows <= cols
@@ -92,9 +92,9 @@ class Collection:
         points = packed.positions if nodes.unit else packed.positions[:, :0]
         for cloud in filter(np.size, split_nodes(points, offsets)):
             center, radius = center_and_radius(cloud)
-            if registration != "none":
+            if registration.kind != "none":
                 cloud -= center
-            if self.registration.scales:
+            if registration.scales:
                 cloud /= radius
         # With one kind of edge, the channel of presence stands for it.
         self.n_indicators = len(edges.codes) * (len(edges.codes) > 1)

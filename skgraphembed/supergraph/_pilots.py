@@ -12,7 +12,7 @@ import numpy as np
 
 from .._utils import check_limit, group_of_row, rank_in_group
 from ..graph import Graph, Schema, given_nodes, may_correspond
-from ..matching._engine import POLISH, REGISTRATIONS, Registration
+from ..matching._engine import POLISH, Registration
 from ._attributes import GUIDE
 from ._clustering import first_pieces
 from ._em import State, realign
@@ -23,6 +23,7 @@ from ._model_selection import plan_fit, wins
 from ._sufficient_statistics import Statistics, tally
 
 _PILOT_GRAPHS, _PILOT_CLASSES = 24, 2  # Enough to tell a transform's worth.
+_TRANSFORMS = "translation", "scale", "similarity", "affine"  # Each includes the last.
 _GRAPHS_PER_SEED = 4  # A search needs near models, to show what it can do.
 # What a richer transform gains by luck, in nats: for each node, as it offers more maps
 # to pick from; and for each parameter, which Occam's factor takes to lie at its peak.
@@ -137,7 +138,7 @@ def _choose_registration(
 
     best, seedings = "none", (_PILOT_CLASSES, max(_n_seeds(pilot), _PILOT_CLASSES))
     size, d = float(np.mean([g.n_nodes for g in pilot])), plain.schema.n_dimensions
-    for kind in REGISTRATIONS[1:]:
+    for kind in _TRANSFORMS:
         if kind == "affine" and best == "none":
             break
         encoders[kind] = plain.registered_by(kind, graphs)

@@ -62,8 +62,8 @@ class Supergraph(TransformerMixin, DensityMixin, SupergraphEstimator):
         share names or are nearly complete weighted matrices of the same nodes, and a
         test shows that this carries information. Each graph then keeps that
         correspondence unless a search saves more than the code length of its map.
-    registration : {"auto", "none", "translation", "scale", "similarity", "affine"}, \
-default="auto"
+    registration : {"auto", "none", "translation", "scale", "rigid", "similarity", \
+"affine"}, default="auto"
         The transform that is fitted to each graph's positions. "auto" takes the one
         with the shortest code on a sample of the graphs. Naming a transform also
         vouches for the positions, so that they are never taken for a drawing.

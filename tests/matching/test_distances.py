@@ -65,6 +65,18 @@ def test_registration_says_which_moves_are_free():
     assert pairwise_distances(graphs, registration="translation")[0, 1] > 5
 
 
+def test_a_rigid_move_is_free_but_a_change_of_size_is_not():
+    points = np.random.default_rng(0).random((12, 2))
+    turned, mirrored = points @ [[0.6, 0.8], [-0.8, 0.6]] + 3, points[:, ::-1]
+    graphs = [Graph(positions=x) for x in (points, turned, 2 * turned, mirrored)]
+    rigid = pairwise_distances(graphs, registration="rigid")[0]
+    assert rigid[[1, 3]] == pytest.approx(0, abs=1e-9)
+    assert rigid[2] > 5
+    handed = pairwise_distances(graphs, reflection=False)[0]
+    assert handed[[1, 2]] == pytest.approx(0, abs=1e-9)
+    assert handed[3] > 1
+
+
 def test_a_shift_is_not_charged_for_a_turn_that_it_does_not_make():
     points = np.array([[-1.0, 0], [1, 0]])
     angle = 0.3

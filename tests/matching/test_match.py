@@ -277,7 +277,7 @@ def test_a_tiny_graph_matches_itself_whole(method, n_nodes, positions):
     ("options", "message"),
     [
         ({"method": "best"}, "method must be one of"),
-        ({"registration": "rigid"}, "registration must be one of"),
+        ({"registration": "elastic"}, "registration must be one of"),
         ({"unmatched_cost": np.nan}, "unmatched_cost must be"),
         ({"seeds": [0, 1]}, "seeds must be a dict or pairs"),
         ({"seeds": {0: "x"}}, "target node 'x' but there is no such node"),

@@ -117,6 +117,20 @@ def test_auto_registration_finds_the_transform_that_moved_the_points(kind):
     assert maps.most_common(1)[0][1] >= 16
 
 
+def test_a_rigid_registration_undoes_a_turn_but_keeps_the_size():
+    rng = np.random.default_rng(0)
+    shape = rng.random((14, 2)) @ [1, 1j]
+    points = [shape * np.exp(7j * rng.random()) + rng.normal() for _ in range(13)]
+    graphs = [
+        Graph(positions=rng.normal(z.view(float).reshape(-1, 2), 0.005))
+        for z in [*points, 2 * shape]
+    ]
+    model = Supergraph(registration="rigid", random_state=0).fit(graphs[:12])
+    turned, larger = model.align(graphs[12:])
+    assert turned.pairs == model.align(graphs[:1])[0].pairs
+    assert len(turned.pairs) == 14 > 2 * len(larger.pairs)
+
+
 @pytest.mark.parametrize("n_nodes", [5, 8])
 def test_noise_is_not_taken_for_a_transform_or_a_correspondence(n_nodes):
     for seed in range(100):

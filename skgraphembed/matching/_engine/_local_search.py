@@ -17,7 +17,7 @@ from ._problems import REGISTRATIONS, WORK_PER_CALL, Maps, Problems
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Rule = tuple[int, float, bool]  # A Registration, with its kind as below.
-_NONE, _TRANSLATION, _SCALE, _SIMILARITY, _AFFINE = range(5)
+_NONE, _TRANSLATION, _SCALE, _RIGID, _SIMILARITY, _AFFINE = range(6)
 
 POLISH_ROUNDS = 20  # Nearly every climb ends in a few; this only stops a slow creep.
 FORBIDDEN = -1e12  # A gain that no sum of real ones outweighs, and that stays finite.
@@ -266,6 +266,8 @@ def _fit_registration(
         for q in range(d):
             if kind == _AFFINE:
                 transform[p, q] = cross[p, q] + stiffness * rotation[p, q]
+            elif kind == _RIGID:
+                transform[p, q] = rotation[p, q]
             else:  # A negative scale would turn the points round.
                 transform[p, q] = rotation[p, q] * max(trace + d * stiffness, 0) / size
     # linear = transform @ inverse(spread), by Gauss-Jordan elimination on columns.

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ..._utils import make_offsets
 from ._layout import DataLayout, ModelLayout, require_finite
 
-REGISTRATIONS = ("none", "translation", "scale", "similarity", "affine")
+REGISTRATIONS = ("none", "translation", "scale", "rigid", "similarity", "affine")
 WORK_PER_CALL = 1e8  # Table cells: a fraction of a second, so that Ctrl-C is heard.
 _LINKS_PER_NODE, _ROW_OVERHEAD = 8, 16  # What costs as much as a node; a row's set-up.
 _SCORE_DECIMALS = 6  # Maps whose scores agree this far are taken to be one.
@@ -31,16 +31,17 @@ class Registration(NamedTuple):
     @property
     def scales(self) -> bool:
         """Whether it changes the size of the points."""
-        return self.kind not in ("none", "translation")
+        return self.kind in ("scale", "similarity", "affine")
 
     @property
     def turns(self) -> bool:
         """Whether it turns them."""
-        return self.kind in ("similarity", "affine")
+        return self.kind in ("rigid", "similarity", "affine")
 
     def n_parameters(self, d: int) -> int:
         """Its degrees of freedom in `d` dimensions."""
-        counts = 0, d, d + 1, d * (d + 1) // 2 + 1, d * (d + 1)
+        rigid = d * (d + 1) // 2
+        counts = 0, d, d + 1, rigid, rigid + 1, d * (d + 1)
         return counts[REGISTRATIONS.index(self.kind)]
 
 
