@@ -1,12 +1,14 @@
 """Graph matching beside pygmtools, SciPy and POT.
 
-    python -m benchmarks.matching [core] [house] [study] [speed] [large] [--quick]
+    python -m benchmarks.matching [--quick] [part ...]
 
-core   edges only, on the core cases of the Pairs protocol
-house  the CMU House landmarks
-study  deletion and noise, as in the submersion paper's figures 5 and 6, with plots
-speed  time for one pair
-large  2,000 nodes: accuracy, time and memory
+core      edges only, on the core cases of the Pairs protocol
+house     the CMU House landmarks
+willow    the Willow landmarks, alone and among outliers
+overlap   point sets that share half of their points
+study     deletion and noise, as in the submersion paper's figures 5 and 6, with plots
+speed     time for one pair
+large     2,000 nodes: accuracy, time and memory
 
 Every method gets the same pairs. RRWM and IPFP hold an affinity matrix of n^4 entries,
 so they stop at 100 nodes, and larger sizes have fewer pairs: the tables say how many.
@@ -14,6 +16,7 @@ so they stop at 100 nodes, and larger sizes have fewer pairs: the tables say how
 
 import argparse
 import tracemalloc
+from itertools import product
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -25,12 +28,16 @@ from benchmarks.matching_cases import (
     CORE,
     HOUSE,
     LEVELS,
+    bare_points,
+    half_overlap,
     house_frames,
     house_pairs,
     precision_and_recall,
+    random_pairs,
     synthetic_pairs,
+    willow_images,
 )
-from benchmarks.matching_peers import PEERS, run_peer
+from benchmarks.matching_peers import PEERS, UPRIGHT_PEERS, run_peer
 from skgraphembed import SubmersionEmbedder
 from skgraphembed.datasets import make_graph_pair
 from skgraphembed.features import DistanceHistogram
@@ -48,7 +55,7 @@ def evaluate(method, pairs, options):
     """Mean precision and recall. Recall is the share of true pairs found: accuracy."""
 
     def find(source, target):
-        if method in PEERS:
+        if method not in OURS:
             return options.run_peer(method, source, target)
         return match(source, target, method=method).index_pairs
 
@@ -96,6 +103,36 @@ def house(options):
             + ["{:.1f} / {:.1f}".format(*evaluate(method, c, options)) for c in cases]
             for method in [*OURS, *PEERS]
         ],
+    )
+
+
+def willow(options):
+    n_pairs, rows = 4 if options.quick else 60, []
+    for n_outliers in 0, 10:
+        graphs = [
+            random_pairs(x, n_pairs, n_outliers) for x in willow_images().values()
+        ]
+        points = list(map(bare_points, graphs))
+        for method in ["auto", "Delaunay", *UPRIGHT_PEERS, *["FGW"] * (not n_outliers)]:
+            name, cases = ("auto", graphs) if method == "Delaunay" else (method, points)
+            scores = [evaluate(name, pairs, options)[1] for pairs in cases]
+            rows.append([n_outliers, method, *scores])
+    print_table(
+        f"Willow, {n_pairs} pairs of each object: % of landmarks right",
+        ["outliers", "method", *willow_images()],
+        rows,
+    )
+
+
+def overlap(options):
+    rows, seeds = [], range(2 if options.quick else 20)
+    for d, shift in product([2, 3], [0, 1]):
+        scores = [evaluate("auto", [half_overlap(d, shift, s)], options) for s in seeds]
+        rows.append([d, bool(shift), *np.min(scores, axis=0)])
+    print_table(
+        f"Half-overlapping sets of 80 points: the worst of {len(seeds)} seeds, %",
+        ["dimensions", "shifted", "precision", "recall"],
+        rows,
     )
 
 
@@ -190,8 +227,11 @@ def large(options):
     )
 
 
+PARTS = core, house, willow, overlap, study, speed, large
+
+
 def main():
-    parts = {part.__name__: part for part in (core, house, study, speed, large)}
+    parts = {part.__name__: part for part in PARTS}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -9,11 +9,14 @@ import warnings
 import numpy as np
 import ot
 import pygmtools
+from scipy import sparse
 from scipy.optimize import linear_sum_assignment, quadratic_assignment
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
 AFFINITY_WIDTH = 0.15  # of the mean distance between points
+VECTOR_WIDTH = 1.5  # in standard deviations of the points
+FRANK_WOLFE_STEPS = 300
 FEATURE_SHARE = 0.9  # fused Gromov-Wasserstein's 1 - alpha
 
 
@@ -49,6 +52,28 @@ def rrwm(source, target):
     return _lawler(pygmtools.rrwm, source, target)
 
 
+def _standardized(graph):
+    return (graph.positions - graph.positions.mean(axis=0)) / graph.positions.std(
+        axis=0
+    )
+
+
+def rrwm_on_vectors(source, target):
+    """For upright shapes: two edges are alike if their vectors are."""
+    first, second = (x[:, None] - x for x in map(_standardized, (source, target)))
+    gaps = np.square(second[:, None, :, None] - first[None, :, None, :]).sum(axis=-1)
+    affinity = np.exp(-np.minimum(gaps / VECTOR_WIDTH**2, 30))
+    affinity *= 1 - np.eye(len(second))[:, None, :, None]
+    affinity *= 1 - np.eye(len(first))[None, :, None, :]
+    affinity = affinity.reshape(len(first) * len(second), -1).astype(np.float32)
+    return _rounded(pygmtools.rrwm(affinity, len(first), len(second), backend="numpy"))
+
+
+def one_assignment(source, target):
+    """For upright shapes: the nearest points, once each axis is standardised."""
+    return _rounded(-cdist(_standardized(source), _standardized(target), "sqeuclidean"))
+
+
 def ipfp(source, target):
     return _lawler(pygmtools.ipfp, source, target)
 
@@ -65,6 +90,24 @@ def faq(source, target):
     columns = max(results, key=lambda result: result.fun).col_ind[: source.n_nodes]
     rows = np.flatnonzero(columns < target.n_nodes)
     return np.column_stack([rows, columns[rows]])
+
+
+def convex_faq(source, target):
+    """Frank-Wolfe on |AP - PB|^2 over doubly stochastic P, and then FAQ from there."""
+    A, B = source.adjacency, target.adjacency
+    P, nodes = np.full(A.shape, 1 / A.shape[0]), np.arange(A.shape[0])
+    residual = A @ P - P @ B
+    for _ in range(FRANK_WOLFE_STEPS):
+        columns = linear_sum_assignment(A @ residual - residual @ B)[1]
+        vertex = sparse.csr_array((np.ones(len(nodes)), (nodes, columns)))
+        change = (A @ vertex - vertex @ B).toarray() - residual
+        step = np.clip(-np.vdot(residual, change) / np.vdot(change, change), 0, 1)
+        residual += step * change
+        P *= 1 - step
+        P[nodes, columns] += step
+    options = {"maximize": True, "P0": P}
+    found = quadratic_assignment(A.toarray(), B.toarray(), options=options)
+    return np.column_stack([nodes, found.col_ind])
 
 
 def _metric(graph):
@@ -96,8 +139,9 @@ PEERS = {
     "GW": gromov_wasserstein,
     "FGW": fused_gromov_wasserstein,
 }
+UPRIGHT_PEERS = {"RRWM on vectors": rrwm_on_vectors, "one assignment": one_assignment}
 
 
 def run_peer(name, source, target):
     with warnings.catch_warnings(action="ignore"):
-        return PEERS[name](source, target)
+        return (PEERS | UPRIGHT_PEERS)[name](source, target)
