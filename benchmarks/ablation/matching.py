@@ -5,20 +5,28 @@ from zipfile import ZipFile
 
 import networkx as nx
 import numpy as np
-import pandas as pd
 
 from benchmarks._common import data_path, permute
 from benchmarks.matching_cases import (
     CORE,
+    half_overlap,
     house_frames,
     landmark_pair,
+    network_pair,
     precision_and_recall,
+    willow_images,
 )
 from skgraphembed import Graph
 from skgraphembed.datasets import load_tu, make_graph_pair
 from skgraphembed.graph import with_parts
-from skgraphembed.matching import _noisy_copy, _point_matching, _warp, match
-from skgraphembed.matching._engine import _annealing, _edge_starts
+from skgraphembed.matching import (
+    _edge_matching,
+    _noisy_copy,
+    _point_matching,
+    _warp,
+    match,
+)
+from skgraphembed.matching._engine import _annealing, _edge_starts, _networks
 
 
 def f_measure(source, target, truth):
@@ -124,17 +132,11 @@ def house(n_dropped, n_outliers, rng):
     return landmark_pair(views[first], views[first + gap], n_dropped, n_outliers, rng)
 
 
-@cache
-def willow_images():
-    table = pd.read_csv(data_path("willow.csv"))
-    return [
-        rows[["x", "y"]].to_numpy().reshape(-1, 10, 2)
-        for _, rows in table.groupby("object")
-    ]
+objects = cache(willow_images)
 
 
 def willow(rng):
-    images = willow_images()[rng.randint(2)]
+    images = objects()[["duck", "winebottle"][rng.randint(2)]]
     return landmark_pair(*images[rng.permutation(len(images))[:2]], 0, 0, rng)
 
 
@@ -183,6 +185,7 @@ BY_POINTS = {
     "House, 5 dropped": (300, partial(house, 5, 0)),
     "House, outliers": (300, partial(house, 0, 5)),
     "Willow": (300, willow),
+    "half overlap": (60, lambda rng: half_overlap(3, rng.randint(2), rng.randint(1e6))),
     "perspective": (150, perspective),
     "overlap": (100, partial(overlap, 80)),
     "large overlap": (30, partial(overlap, 400)),
@@ -190,14 +193,19 @@ BY_POINTS = {
     "like drawings": (100, partial(drawings, 0.05)),
     "unlike drawings": (100, partial(drawings, 1.0)),
 }
-DATA = {kind: partial(trials, *how) for kind, how in (BY_EDGES | BY_POINTS).items()}
+NETWORKS = {
+    name: (3, lambda rng, case=(name, level): network_pair(*case, rng.randint(1, 1000)))
+    for name, level in [("euroroad", 10), ("yeast", 25), ("arenas", 25)]
+}
+KINDS = BY_EDGES | BY_POINTS | NETWORKS
+DATA = {kind: partial(trials, *how) for kind, how in KINDS.items()}
 
 
 def budget(name, **changes):
-    whole = getattr(_noisy_copy, name)
+    whole = getattr(_edge_matching, name)
     return (
         BY_EDGES,
-        _noisy_copy,
+        _edge_matching,
         name,
         whole._replace(edges=whole.edges._replace(**changes)),
     )
@@ -212,12 +220,12 @@ Matcher = _point_matching._PointMatcher
 SWITCHES = {
     "the Delaunay odds": (BY_EDGES, _noisy_copy, "_DELAUNAY_ODDS", np.ones(4)),
     "estimating the noise": (
-        DATA,
+        BY_EDGES | BY_POINTS,
         _noisy_copy.NoisyCopy,
         "estimate_noise",
         lambda self, _, guess=None: guess or self.initial_noise,
     ),
-    "the search for a region": (BY_EDGES, _noisy_copy, "_REGION_SIZE", 0),
+    "the search for a region": (BY_EDGES, _edge_matching, "_REGION_SIZE", 0),
     "the guide": (BY_EDGES, _edge_starts, "similarity", lambda *_: 0),
     "spectral starts": budget("_EXPLORE", n_angles=0),
     "annealing sparse graphs": budget("_EXPLORE", anneal_sparse=False),
@@ -231,6 +239,18 @@ SWITCHES = {
     "stopping when beams agree": (BY_EDGES, _edge_starts, "_AGREEMENT", 2),
     "annealing the best map again": budget("_IMPROVE", reanneal=False),
     "regrowing": budget("_IMPROVE", regrow_rounds=0),
+    "the search for networks": (NETWORKS, _edge_matching, "_NETWORK_NODES", np.inf),
+    "annealing the mean field": (NETWORKS, _networks, "_COOLING", [0.7]),
+    "belief propagation": (NETWORKS, _networks, "_MOST_SQUARES", 0),
+    **{
+        f"the {name} look": (
+            BY_POINTS,
+            _point_matching,
+            "FIRST_LOOKS",
+            {k: way for k, way in _point_matching.FIRST_LOOKS.items() if k != name},
+        )
+        for name in ("in place", "upright")
+    },
     **{f"the {name} restart": restart(name) for name in _point_matching.RESTARTS},
     "restarts from halves": (
         BY_POINTS,
@@ -247,7 +267,9 @@ SWITCHES = {
         lambda *_: False,
     ),
     "discounting short edges": (BY_POINTS, _point_matching, "_LEAST_EDGE_WEIGHT", 1.0),
-    "the charge for a mirror": (BY_POINTS, _point_matching, "_MIRROR_CHARGE", 0),
+    "the charge for a mirror": (BY_POINTS, _warp, "_MIRROR_CHARGE", 0),
+    "the charge for a turn": (BY_POINTS, _warp, "_TURN_CHARGE", 0),
+    "the lenience": (BY_POINTS, _point_matching, "_LENIENCE", 0),
     "the credit for nearby maps": (BY_POINTS, _point_matching, "_NEIGHBOR_CREDIT", 0),
     "the cubic warp": (BY_POINTS, _warp, "_CUBIC_DIMENSIONS", 0),
 }

@@ -9,7 +9,7 @@ from ._adapters import each, find_bookkeeping
 from ._build import graphs_from_records, settle_roles
 from ._columns import measured_columns
 from ._correspondence import given_nodes, may_correspond
-from ._frames import is_frame
+from ._frames import is_frame, places_of_ids
 from ._graph import Graph, node_ids, object_array, with_parts
 from ._pack import Packed, pack, pack_kinds, split_nodes, unpack
 from ._parts import MatrixLike, adjacency_matrix, as_array, label_table
@@ -64,6 +64,7 @@ __all__ = [
     "object_array",
     "pack",
     "pack_kinds",
+    "places_of_ids",
     "read_graphs",
     "settle_roles",
     "split_nodes",

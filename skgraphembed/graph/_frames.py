@@ -42,7 +42,9 @@ def column_names(table: Any) -> tuple[str, ...] | None:
     return texts if texts and len(set(texts)) == len(texts) else None
 
 
-def _places(names: Sequence[Hashable], ids: Sequence[Hashable]) -> list[int] | None:
+def places_of_ids(
+    names: Sequence[Hashable], ids: Sequence[Hashable]
+) -> list[int] | None:
     """Where each id is among `names`, if they are the same nodes.
 
     They are compared as text, since a CSV file's header comes back as that.
@@ -59,7 +61,7 @@ def _axes(frame: Any) -> tuple[np.ndarray, list[Hashable], list[Hashable]]:
     values, columns = frame.to_numpy(), list(frame.columns)
     if len(columns) == len(values) + 1:
         first = list(frame[columns[0]])
-        if _places(first, columns[1:]):  # a saved index
+        if places_of_ids(first, columns[1:]):  # a saved index
             return values[:, 1:], first, columns[1:]
     rows = frame.index.tolist() if hasattr(frame, "iloc") else [*range(len(values))]
     return values, rows, columns
@@ -68,7 +70,7 @@ def _axes(frame: Any) -> tuple[np.ndarray, list[Hashable], list[Hashable]]:
 def names_same_nodes(frame: Any) -> bool:
     """Whether the two axes of a data frame bear the same names."""
     _, rows, columns = _axes(frame)
-    return bool(_given(columns) and _places(columns, rows))
+    return bool(_given(columns) and places_of_ids(columns, rows))
 
 
 def square_matrix(
@@ -81,7 +83,7 @@ def square_matrix(
     values, rows, columns = _axes(frame)
     if len(rows) != len(columns):
         return values, ids
-    if places := _places(columns, rows):
+    if places := places_of_ids(columns, rows):
         values, own = values[:, places], _given(rows)
     elif _given(rows) and _given(columns):
         odd = [x for x in rows if str(x) not in set(map(str, columns))] or rows
@@ -92,7 +94,7 @@ def square_matrix(
         )
     else:
         own = _given(rows) or _given(columns)
-    if own and ids is not None and (places := _places(own, ids)):
+    if own and ids is not None and (places := places_of_ids(own, ids)):
         values = values[np.ix_(places, places)]
     return values, own if ids is None else ids
 
@@ -113,7 +115,7 @@ def by_node(table: Any, name: str, ids: Sequence[Hashable], are_axes: bool) -> A
     names = row_names(table)
     if are_axes and hasattr(table, "iloc"):
         names = _given(table.index)
-    if names and (places := _places(names, ids)):
+    if names and (places := places_of_ids(names, ids)):
         return table.iloc[places]
     if names and len(names) == len(ids) and (odd := set(names) - set(ids)) < set(names):
         raise ValueError(f"{name} has a row {min(odd or names, key=str)!r} of no node.")

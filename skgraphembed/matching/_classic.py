@@ -33,13 +33,13 @@ _KEPT_EDGE, _SVD_STEPS = 0.9, 30  # The chance that an edge is kept; EM can cycl
 def measurements(pair: NoisyCopy, registration: str) -> np.ndarray:
     """Return the (n, m) log odds that nodes correspond, judging each pair by itself."""
     n, seeds = pair.n, pair.seeds
-    odds = pair.node_gain(pair.initial_noise)
+    odds = pair.node_gain(pair.initial_reliability)
     if pair.has_edges:
         odds += similarity(*map(Descriptors, _adjacencies(pair)))
     if pair.positions.size:
         clouds = Clouds(pair.positions[:n], pair.positions[n:], registration)
         places = [clouds.x, clouds.y]
-        if registration not in ("none", "translation", "scale"):
+        if clouds.registration.turns:
             places = [np.quantile(cdist(p, p), _QUANTILES, axis=1).T for p in places]
         squares = cdist(*places, "sqeuclidean")
         odds += (squares.mean() - squares) / (2 * clouds.variance * places[0].shape[1])

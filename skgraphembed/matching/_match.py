@@ -2,11 +2,12 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_random_state
+from scipy import sparse
+from sklearn.utils import check_array, check_random_state
 
 from .._utils import RandomStateLike, check_number, check_option
 from ..graph import (
@@ -15,13 +16,15 @@ from ..graph import (
     Schema,
     check_sizes,
     node_ids,
+    places_of_ids,
     read_graphs,
     with_parts,
 )
 from ..preprocessing import ProximityGraph
 from ._classic import CLASSIC, match_classic
+from ._edge_matching import assess, match_structure
 from ._engine import MAX_NODES, REGISTRATIONS
-from ._noisy_copy import NoisyCopy, assess, match_structure
+from ._noisy_copy import NoisyCopy
 from ._point_matching import match_points
 
 Seeds = Mapping[Hashable, Hashable] | Iterable[tuple[Hashable, Hashable]]
@@ -40,7 +43,7 @@ class Matching:
     pairs : list of tuple
         The same pairs as node ids, so that ``dict(pairs)`` maps source to target.
     confidence : ndarray of shape (n_pairs,)
-        How firmly each pair is preferred to its alternatives, from 0 to 1.
+        How likely each pair is to be right, from 0 to 1.
     unmatched_source, unmatched_target : list
         Ids of the nodes that are in no pair.
     score : float
@@ -126,8 +129,10 @@ def match(
     *,
     method: str = "auto",
     registration: str = "auto",
+    reflection: bool | str = "auto",
     unmatched_cost: float | str = "auto",
     seeds: Seeds | None = None,
+    node_similarity: ArrayLike | None = None,
     random_state: RandomStateLike = None,
     max_nodes: int = MAX_NODES,
 ) -> Matching:
@@ -147,26 +152,35 @@ default="auto"
         assignment (Gold and Rangarajan), discrete relaxation (Wilson and Hancock),
         spectral seriation (Robles-Kelly and Hancock), EM with a singular value
         decomposition (Luo and Hancock), and nearest neighbours between nodes.
-    registration : {"auto", "none", "translation", "scale", "similarity", "affine"}, \
-default="auto"
-        How the positions of the two graphs may differ. "scale" allows a shift and a
-        change of size, and "similarity" also a turn and a mirror image. "auto" adds a
-        smooth warp, as large as the points call for.
+    registration : {"auto", "none", "translation", "scale", "rigid", "similarity", \
+"affine"}, default="auto"
+        The most by which the positions of the two graphs may differ; a simpler change
+        is preferred. "scale" allows a shift and a change of size, "rigid" a shift and
+        a turn, and "similarity" all three. "auto" adds a smooth warp, as large as the
+        points call for.
+    reflection : bool or "auto", default="auto"
+        Whether a registration that turns may also mirror. "auto" allows it if the
+        mirror image fits clearly better. The papers' methods cannot tell.
     unmatched_cost : float or "auto", default="auto"
         What each unmatched node costs, in nats: the higher, the more pairs. "auto"
         follows the share of the nodes that seem to have a counterpart.
     seeds : dict or iterable of pairs, default=None
         Known pairs of a source and a target node id. They are part of the result.
+    node_similarity : array-like of shape (n_source_nodes, n_target_nodes), default=None
+        Your own evidence that two nodes correspond, in any unit: the higher, the
+        likelier. How far it can be trusted is estimated. It may be sparse, and the axes
+        of a pandas frame are node ids.
     random_state : int, RandomState or None, default=None
         Has no effect, since every method is deterministic.
     max_nodes : int, default=5000
-        Larger graphs are refused, as memory grows with the square of their size.
+        Larger graphs are refused, as memory can grow with the square of their size.
 
     Returns
     -------
     Matching
-        The pairs, as indices and as node ids. Its score is a log likelihood ratio of
-        "one graph is a noisy copy of the other" to "they are unrelated".
+        The pairs, as indices and as node ids. Its score is the log odds of "one graph
+        is a noisy copy of the other" against "they are unrelated", less the luck of the
+        search: at 0 or below, the match has failed.
 
     See Also
     --------
@@ -184,11 +198,13 @@ default="auto"
     """
     check_option("method", method, ["auto", *CLASSIC])
     check_option("registration", registration, ["auto", *REGISTRATIONS])
+    check_option("reflection", reflection, ["auto", True, False])
     check_number("unmatched_cost", unmatched_cost, also=["auto"])
     check_random_state(random_state)
     graphs, schema = read_graphs([source, target], name=["source", "target"])
     check_sizes(graphs, max_nodes, ["source", "target"])
     known, cost = _seed_indices(seeds, *graphs), None
+    similarity = _similarity_table(node_similarity, *graphs)
     if not isinstance(unmatched_cost, str):
         cost = np.clip(unmatched_cost, -_LARGEST_COST, _LARGEST_COST)
     sizes = [(graph.n_nodes, graph.adjacency.nnz) for graph in graphs]
@@ -197,32 +213,39 @@ default="auto"
     if all(graph.n_nodes for graph in graphs):
         # The larger graph is the model, so the order of the arguments does not matter.
         sides = slice(None, None, -1 if sizes[0] > sizes[1] else 1)
-        pair = _pose(graphs[sides], schema, known[:, sides], method)
+        if similarity is not None and sizes[0] > sizes[1]:
+            similarity = similarity.T
+        pair = _pose(graphs[sides], schema, method, known[:, sides], similarity)
         if method != "auto":
             found = assess(pair, match_classic(pair, method, registration), cost)
         elif schema.n_dimensions:
-            found = match_points(pair, cost, registration)
+            found = match_points(pair, cost, registration, reflection)
         else:
             found = match_structure(pair, cost)
         nodes = np.flatnonzero(found.node_map >= 0)
         ends = [pair.data_order[nodes], pair.model_order[found.node_map[nodes]]]
         rows, columns = ends[sides]
         node_map[rows], confidence[rows] = columns, found.confidence[nodes]
-        score = found.score[0]
+        score = found.score
     return Matching.from_assignment(
         graphs[0], graphs[1], node_map, confidence=confidence, score=score
     )
 
 
 def _pose(
-    graphs: list[Graph], schema: Schema, known: np.ndarray, method: str
+    graphs: list[Graph],
+    schema: Schema,
+    method: str,
+    known: np.ndarray,
+    similarity: np.ndarray | None,
 ) -> NoisyCopy:
     """Pair the graphs; for a method that needs edges, points get Delaunay's."""
-    pair = NoisyCopy(graphs, schema, known)
+    pair = NoisyCopy(graphs, schema, known, similarity)
     if pair.has_edges or not schema.n_dimensions or method in ("auto", "nearest"):
         return pair
     bare = [with_parts(graph, edge_labels=None, edge_features=None) for graph in graphs]
-    return NoisyCopy(*read_graphs(ProximityGraph().fit_transform(bare)), known)
+    graphs, schema = read_graphs(ProximityGraph().fit_transform(bare))
+    return NoisyCopy(graphs, schema, known, similarity)
 
 
 def _seed_indices(seeds: Seeds | None, source: Graph, target: Graph) -> np.ndarray:
@@ -250,3 +273,38 @@ def _seed_indices(seeds: Seeds | None, source: Graph, target: Graph) -> np.ndarr
                 )
             indices[row, side] = unused.pop(node)
     return indices
+
+
+def _similarity_table(table: Any, source: Graph, target: Graph) -> np.ndarray | None:
+    """Return `node_similarity` as an array, in the order of the graphs' nodes."""
+    if table is None:
+        return None
+    shape = source.n_nodes, target.n_nodes
+    if np.shape(table) != shape:
+        raise ValueError(
+            "node_similarity must have a row for each source node and a column for "
+            f"each target node, so shape {shape}; got {np.shape(table)}."
+        )
+    if hasattr(table, "iloc"):
+        axes = zip(table.axes, (source, target), strict=True)
+        table = table.iloc[*(_node_places(axis, graph) for axis, graph in axes)]
+    return check_array(
+        table.toarray() if sparse.issparse(table) else table,
+        dtype=np.float64,
+        ensure_min_samples=0,
+        ensure_min_features=0,
+        input_name="node_similarity",
+    )
+
+
+def _node_places(axis: Any, graph: Graph) -> list[int]:
+    """Return where each node is along an axis of `node_similarity`."""
+    names, counting = axis.tolist(), list(range(graph.n_nodes))
+    if (places := places_of_ids(names, node_ids(graph))) is not None:
+        return places
+    if names != counting:
+        raise ValueError(
+            f"An axis of node_similarity names other nodes than its graph has: "
+            f"{names[:3]}. Label it with the node ids, or pass an array."
+        )
+    return counting

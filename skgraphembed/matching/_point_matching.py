@@ -5,19 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import gammaln
+from scipy.special import gammaln, softmax
 
 from . import _engine as engine
-from ._noisy_copy import Noise, NoisyCopy, match_structure
+from ._edge_matching import match_structure
+from ._evidence import Found, judge
+from ._noisy_copy import Noise, NoisyCopy
 from ._warp import Clouds
 
 # The evidence over chance, in nats a node, of a map that needs no further search; of
 # one between exact copies; and by which a match to one region must win.
 _CONVINCING, _EXACT, _REGION_MARGIN = 2.2, 5.0, 0.5
 _REGION_SIZE = 0.6  # Below this share of the points, a region's scale is too far off.
-_MIRROR_CHARGE = 2.0  # Nats, so that a symmetric figure is not flipped by chance.
 _STIFFNESS = 0.1  # Of the transform, in units of one point's precision.
-_PRIOR_COUNTS = np.array([4, 0.5, 0.5])  # Of pairs, and of each side's unmatched nodes.
+# Of pairs, and of each side's unmatched nodes.
+_PRIOR_COUNTS = np.array([10, 0.2, 0.2])
 # A map stands for all those a few swaps away, which under heavy noise are many. Its
 # pairs' confidences count them, though not independently, and up to ten each.
 _NEIGHBOR_CREDIT, _LEAST_CONFIDENCE = 0.7, 0.1
@@ -25,6 +27,11 @@ _N_KEPT, _MOST_KEPT_CELLS = 5, 250_000  # Rival maps, unless each is too dear to
 # Steps of refitting the warp and the map: at first, from restarts, and from halves.
 _FIRST_STEPS, _RESTART_STEPS, _HALF_STEPS, _LAST_STEPS = 3, 5, 4, 4
 _STEP = engine.Budget(polish_rounds=3)  # The warp is refitted before more would help.
+_RIVAL_TEMPERATURE = 2.0  # The scores of rival maps are rough, so they are tempered.
+# Nats a pair, for the like maps that are more than a swap away. Unrelated points fall
+# short of chance by about twice as much.
+_UNCOUNTED_MAPS = 0.3
+_LENIENCE = 1.5  # Nats. A doubtful pair is returned, with a confidence that says so.
 _REAL_GAIN = 0.5  # Nats by which a round of halving must gain, to earn another.
 _AXES, _RANDOM_HALVES = 3, 2  # Halves lie on either side of so many axes, or anywhere.
 # RANSAC on the affine epipolar constraint: the pairs needed, the draws, and the picks.
@@ -40,7 +47,7 @@ _DOUBTFUL_LOSS, _BETTER_LOSS, _EDGE_RIVALS = 0.5, 0.4, 3
 class Restart(NamedTuple):
     """A way to find rough maps. Its counts are for each map that is kept."""
 
-    kind: str  # of registration, if the caller left that open
+    kind: str  # of registration, unless the caller allows less
     widening: float  # of the variance
     pair_odds: float  # low ones favour a close fit of a part, high ones all the points
     n_angles: int
@@ -50,9 +57,14 @@ class Restart(NamedTuple):
     n_best: int
 
 
-_FIRST_LOOK = Restart("affine", 1.0, -1.0, 0, 3, 2, 4, 1)
+FIRST_LOOKS = {
+    "in place": Restart("none", 0.3, 0.0, 0, 0, 1, 1, 1),
+    "upright": Restart("scale", 2.5, 3.0, 0, 0, 0, 4, 1),
+    "turned": Restart("affine", 1.0, -1.0, 0, 3, 2, 4, 1),
+}
 _WHOLE_CLOUD = Restart("similarity", 2.5, 3.0, 24, 0, 6, 6, 1)
 RESTARTS = {
+    "shifted part": Restart("translation", 0.3, 0.0, 1, 16, 1, 2, 1),
     "loose fit": Restart("affine", 1.0, 2.0, 24, 8, 2, 4, 2),  # for warps and overlaps
     "whole cloud": _WHOLE_CLOUD,  # under heavy noise, only its outline shows the turn
 }
@@ -66,14 +78,19 @@ class Candidate(NamedTuple):
 
 
 def match_points(
-    pair: NoisyCopy, unmatched_cost: float | None, registration: str
-) -> engine.Alignments:
+    pair: NoisyCopy,
+    unmatched_cost: float | None,
+    registration: str,
+    reflection: bool | str,
+) -> Found:
     """Match the data to the whole model or, failing that, to one region of it."""
-    found, evidence = _PointMatcher(pair, unmatched_cost, registration, 1.0).solve()
-    scales = registration not in ("none", "translation")
-    if scales and evidence < _CONVINCING and pair.n < _REGION_SIZE * pair.m:
-        region = _PointMatcher(pair, unmatched_cost, registration, pair.n / pair.m)
-        rival, rival_evidence = region.solve()
+    x, y = pair.positions[: pair.n], pair.positions[pair.n :]
+    clouds = Clouds(x, y, registration, reflection)
+    found, evidence = _PointMatcher(pair, unmatched_cost, clouds).solve()
+    is_smaller = clouds.registration.scales and pair.n < _REGION_SIZE * pair.m
+    if is_smaller and evidence < _CONVINCING:
+        clouds = Clouds(x, y, registration, reflection, pair.n / pair.m)
+        rival, rival_evidence = _PointMatcher(pair, unmatched_cost, clouds).solve()
         if rival_evidence > max(evidence, 0) + _REGION_MARGIN:
             return rival
     return found
@@ -83,23 +100,23 @@ class _PointMatcher:
     """Guesses registrations, then lets the best few learn their own warp and noise."""
 
     def __init__(
-        self, pair: NoisyCopy, unmatched_cost: float | None, kind: str, share: float
+        self, pair: NoisyCopy, unmatched_cost: float | None, clouds: Clouds
     ) -> None:
-        self.pair, self.unmatched_cost, self.kind = pair, unmatched_cost, kind
-        self.clouds = Clouds(
-            pair.positions[: pair.n], pair.positions[pair.n :], kind, share
-        )
+        self.pair, self.unmatched_cost, self.clouds = pair, unmatched_cost, clouds
         bare = engine.lay_out_data([0, pair.n], [], [], np.empty((0, 0)))
         self.points = bare._replace(order=np.arange(pair.n), positions=self.clouds.x)
         self.edge_weight = self._edge_novelty()
         self._weigh(pair.initial_noise)
         self.n_kept = _N_KEPT if pair.n * pair.m < _MOST_KEPT_CELLS else 1
-        self.procrustes = self._points_alone(_WHOLE_CLOUD)
+        self.procrustes = self._points_alone(
+            _WHOLE_CLOUD._replace(kind=clouds.registration.kind)
+        )
 
-    def solve(self) -> tuple[engine.Alignments, float]:
+    def solve(self) -> tuple[Found, float]:
         """Return the best map and its evidence, searching harder while in doubt."""
         pair = self.pair
-        best = self._refine(self._start(_FIRST_LOOK, 1, True), [1] * _FIRST_STEPS)
+        starts = [m for way in FIRST_LOOKS.values() for m in self._start(way, 1, True)]
+        best = self._refine(starts, [len(starts)] * _FIRST_STEPS)
         if self._evidence(best) < _CONVINCING:
             starts = [
                 m for way in RESTARTS.values() for m in self._start(way, self.n_kept)
@@ -115,17 +132,40 @@ class _PointMatcher:
             best = _best(best + regrown, self.n_kept)
             if round_ and best[0].score < before[0].score + _REAL_GAIN:
                 break
-        if pair.has_edges or pair.labels.size or pair.features.size:
+        if pair.has_edges or pair.has_node_attributes:
             self._weigh(pair.estimate_noise(best[0].node_map))
-        best = self._refine(_maps(best), [1] * _LAST_STEPS)
-        problem = self._pose(best[0].node_map)[0]
-        found = engine.align(problem, engine.SCORE, _maps(best), temperature=1.0)
-        return found, self._evidence(best)
+        best = self._refine(_maps(best), [self.n_kept] * _LAST_STEPS)
+        return self._decide(best), self._evidence(best)
+
+    def _decide(self, rivals: list[Candidate]) -> Found:
+        """Take the map that agrees most with the `rivals`, and judge it."""
+        maps = np.array(_maps(rivals))
+        chances = softmax([rival.score / _RIVAL_TEMPERATURE for rival in rivals])
+        shared = ((maps[:, None] == maps) & (maps >= 0)).sum(axis=2)
+        node_map = chosen = maps[(shared @ chances).argmax()]
+        problem, _, charge = self._pose(chosen)
+        if self.unmatched_cost is None:
+            lenient = problem.with_gains(problem.node_gain + _LENIENCE, problem.models)
+            node_map = engine.align(lenient, _STEP, [chosen]).node_map
+        sureness = engine.align(problem, engine.SCORE, [node_map], temperature=1.0)
+        credit = _UNCOUNTED_MAPS * np.count_nonzero(node_map >= 0)
+        found = judge(
+            self.pair,
+            node_map,
+            sureness.confidence,
+            by_positions=self._by_places(chosen, node_map) + credit - charge,
+            edge_weight=self.edge_weight * (self.edge_weight > _LEAST_EDGE_WEIGHT),
+        )
+        unrivalled = chances @ ((maps == node_map) | (maps == chosen))
+        return found._replace(confidence=found.confidence * unrivalled.clip(max=1))
 
     def _start(
         self, way: Restart, n_kept: int, identity: bool = False
     ) -> list[np.ndarray]:
         """Return rough maps from the positions and the nodes' own attributes."""
+        applies = {"none": self.clouds.has_frame, "translation": self.clouds.has_units}
+        if not applies.get(way.kind, True):
+            return []
         guesses = engine.PointBudget(
             way.n_angles, way.n_anchors, way.n_screened * n_kept, from_identity=identity
         )
@@ -134,15 +174,22 @@ class _PointMatcher:
         return list(found.node_map.reshape(-1, self.pair.n))
 
     def _points_alone(self, way: Restart) -> engine.Problems:
-        clouds, m = self.clouds, self.pair.m
+        clouds, m, top = self.clouds, self.pair.m, self.clouds.registration
         variance = way.widening * clouds.variance
+        registration = top._replace(kind=way.kind, stiffness=_STIFFNESS / variance)
+        if not (clouds.warps or top.includes(registration)):
+            registration = registration._replace(kind=top.kind)
+        # The clouds come scaled and centred, which a simple registration must undo.
+        scale, shift = (1, 0) if registration.scales else clouds.given
         nothing = np.zeros((1, m, m), np.float32)
-        spots = {"means": clouds.y[None], "variances": np.full((1, m), variance)}
         model = engine.lay_out_models(
-            [m], nothing[None, :0], nothing, nothing, directed=False, **spots
+            [m],
+            nothing[None, :0],
+            nothing,
+            nothing,
+            means=scale * clouds.y[None] + shift * (registration.kind == "none"),
+            variances=np.full((1, m), variance),
         )
-        kind = way.kind if self.kind == "auto" else self.kind
-        registration = engine.Registration(kind, _STIFFNESS / variance, reflect=True)
         gain = self.attributes + (clouds.log_volume + way.pair_odds)
         return engine.Problems(
             self.points, model, [0, 0], gain, registration, self.pair.seeds
@@ -176,8 +223,6 @@ class _PointMatcher:
                 odds = 2 * self.unmatched_cost
             fit = engine.align(self.procrustes, engine.SCORE, [node_map]).transform[0]
             table, charge = self.clouds.evidence(node_map, fit)
-            if np.linalg.det(fit[:, :-1]) < 0:
-                charge += _MIRROR_CHARGE
             gain = table.ravel() + (self.attributes + odds)
             problem = self.structure.with_gains(gain, self.structure.models)
             self._posed = {key: (problem, odds, charge)}
@@ -213,16 +258,19 @@ class _PointMatcher:
         """Refine many maps down to the few that are kept."""
         return self._refine(maps, [2 * self.n_kept] + [self.n_kept] * (n_steps - 1))
 
+    def _by_places(self, fitted: np.ndarray, node_map: np.ndarray) -> float:
+        """Return what a map's positions say, in nats, under the `fitted` map's warp."""
+        (problem, odds, _), nodes = self._pose(fitted), np.flatnonzero(node_map >= 0)
+        cells = nodes * self.pair.m + node_map[nodes]
+        return (problem.node_gain[cells] - self.attributes[cells] - odds).sum()
+
     def _evidence(self, best: list[Candidate]) -> float:
         """Return by how much the positions favour a map over chance, in nats a node."""
         n, m, node_map = self.pair.n, self.pair.m, best[0].node_map
-        (problem, odds, _), nodes = self._pose(node_map), np.flatnonzero(node_map >= 0)
-        cells = nodes * m + node_map[nodes]
-        total = (problem.node_gain[cells] - self.attributes[cells] - odds).sum()
         chance = (
             gammaln(self._counts(node_map) + 1).sum() - gammaln([n + 1, m + 1]).sum()
         )
-        return (total + chance) / n
+        return (self._by_places(node_map, node_map) + chance) / n
 
     def _halves(self, best: list[Candidate], round_: int) -> list[np.ndarray]:
         """Return halves of the maps, of which one may be free of their mistakes.

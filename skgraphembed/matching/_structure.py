@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._utils import group_of_row, jit, refine_colors, splitmix
+from .._utils import chunk_slices, group_of_row, jit, refine_colors, splitmix
 from ..graph import laplacian_spectrum
 
 _FIRM_EDGE = 0.4  # Paths follow edges with this share of a node's likeliest.
@@ -18,37 +18,48 @@ _FAINT_LINK = 0.02
 _ROOT_SPACING = 3  # Roots are apart at this many hops, or this part of the diameter.
 _DESCRIPTOR_WEIGHTS = 0.5, 0.5, 0.5, 1.0  # Remoteness stands damage best.
 _DESCRIPTOR_PRECISION = 2  # Cauchy, since one lost edge can change a descriptor a lot.
+_BLOCK_ROWS = 128  # Of the table of path lengths, which a large graph cannot hold.
 _SPARSE_ROWS, _SPARSE_SHARE = 128, 1 / 20  # Where sparse products overtake BLAS.
 
 
 @jit
-def hop_counts(
-    indptr: NDArray[np.intp], indices: NDArray[np.intp], hops: NDArray[np.int32]
+def _fill_hops(
+    indptr: NDArray[np.intp],
+    indices: NDArray[np.intp],
+    first: int,
+    hops: NDArray[np.int32],
 ) -> None:
-    """Fill the zeroed (n, n) ``hops`` with path lengths, where there are paths.
+    """Search breadth first from each node from the `first` on, into a row of zeros.
 
     On small graphs, scipy's ``shortest_path`` would take longer than the alignment.
     """
-    queue = np.empty(len(hops), np.intp)
-    for source in range(len(hops)):
-        queue[0], head, tail = source, 0, 1
-        while head < tail < len(hops):
+    queue = np.empty(hops.shape[1], np.intp)
+    for row in range(len(hops)):
+        queue[0], head, tail = first + row, 0, 1
+        while head < tail < len(queue):
             node = queue[head]
             head += 1
             for link in range(indptr[node], indptr[node + 1]):
                 other = indices[link]
-                if other != source and hops[source, other] == 0:
-                    hops[source, other] = hops[source, node] + 1
+                if other != first + row and hops[row, other] == 0:
+                    hops[row, other] = hops[row, node] + 1
                     queue[tail] = other
                     tail += 1
 
 
-def hop_matrix(linked: NDArray[np.bool_]) -> NDArray[np.int32]:
-    """Return the path lengths in a dense adjacency, with 0 where there is no path."""
-    rows, columns = linked.nonzero()
-    hops = np.zeros(linked.shape, np.int32)
-    hop_counts(rows.searchsorted(np.arange(len(linked) + 1)), columns.copy(), hops)
+def hop_counts(
+    indptr: NDArray[np.intp], indices: NDArray[np.intp], sources: slice
+) -> NDArray[np.int32]:
+    """Return the path lengths from some nodes to all, with 0 where there is no path."""
+    hops = np.zeros((sources.stop - sources.start, len(indptr) - 1), np.int32)
+    _fill_hops(indptr, indices, sources.start, hops)
     return hops
+
+
+def hop_matrix(linked: NDArray[np.bool_]) -> NDArray[np.int32]:
+    """Return all the path lengths in a dense adjacency."""
+    (rows, columns), n = linked.nonzero(), len(linked)
+    return hop_counts(rows.searchsorted(np.arange(n + 1)), columns.copy(), slice(0, n))
 
 
 def hash_rows(table: NDArray) -> NDArray[np.uint64]:
@@ -98,11 +109,10 @@ def _distinct_colors(
     symmetry, and then it does not matter which one is singled out.
     """
     n = len(colors)
-    hops = np.zeros((n, n), np.int32)
-    hop_counts(indptr, indices, hops)
     hop_keys = splitmix(np.arange(n, dtype=np.uint64))
     # Distance profiles split most regular graphs, which refinement alone cannot.
-    colors = colors + hop_keys[hops].sum(axis=1)
+    blocks = (hop_counts(indptr, indices, s) for s in chunk_slices(n, _BLOCK_ROWS))
+    colors = colors + np.concatenate([hop_keys[hops].sum(axis=1) for hops in blocks])
     linked = np.diff(indptr) > 0
     receivers, n_colors = group_of_row(indptr), 0
     while True:
@@ -112,8 +122,9 @@ def _distinct_colors(
         if not len(repeated):
             return colors
         if n - len(repeated) == n_colors:
-            chosen = np.argmax(colors == repeated[0])
-            colors = colors + hop_keys[hops[chosen]]
+            chosen = int(np.argmax(colors == repeated[0]))
+            (hops,) = hop_counts(indptr, indices, slice(chosen, chosen + 1))
+            colors = colors + hop_keys[hops]
             colors[chosen] = ~colors[chosen]
         n_colors = n - len(repeated)
 

@@ -1,6 +1,9 @@
 """What a map says about where each model point should appear among the data points."""
 
+import math
+from collections.abc import Iterator
 from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -24,6 +27,12 @@ _AXIS_RIDGE = 1e-2  # Of the nearly free fit whose residuals show the noise's ax
 _WARP_CHARGE, _UNEQUAL_CHARGE = 3.0, 6.0
 # Student's degrees of freedom: few catch strays, unless noise hides them and adds more.
 _FEWEST_DEGREES, _NOISY_DEGREES = 5, 30
+# Shapes are often upright, and many are symmetric. So these nats are charged for a turn
+# of more than a tilt, a mirror image that was not asked for, and a stretch of the axes.
+_TURN_CHARGE, _MIRROR_CHARGE, _STRETCH_CHARGE = 7.0, 2.0, 1.0
+_TILT = 0.3  # In radians.
+_FORBIDDEN = 1e9  # Nats that no evidence outweighs.
+_SAME_UNITS = 30  # Clouds that differ more in size or place share no frame.
 
 
 def center_and_radius(points: np.ndarray) -> tuple[np.ndarray, float]:
@@ -35,6 +44,23 @@ def center_and_radius(points: np.ndarray) -> tuple[np.ndarray, float]:
     return center, float(radius) or 1.0
 
 
+class Transform(NamedTuple):
+    """A way to take model points to data points."""
+
+    linear: np.ndarray
+    shift: np.ndarray | float
+    n_parameters: int  # that were fitted to the pairs
+    charge: float  # in nats, for being unusual
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        """Return where the `points` go."""
+        return points @ self.linear.T + self.shift
+
+    def price(self, n_pairs: int, noise: float) -> float:
+        """Add Occam's factor: each parameter could have been about 1 away."""
+        return self.charge + self.n_parameters / 2 * math.log1p(n_pairs / noise)
+
+
 class Clouds:
     """Data points ``x`` and model points ``y``, scaled as the registration allows.
 
@@ -42,16 +68,30 @@ class Clouds:
     """
 
     def __init__(
-        self, x: np.ndarray, y: np.ndarray, registration: str, share: float = 1.0
+        self,
+        x: np.ndarray,
+        y: np.ndarray,
+        registration: str,
+        reflection: bool | str = "auto",
+        share: float = 1.0,
     ) -> None:
         (x_center, x_radius), (y_center, y_radius) = map(center_and_radius, (x, y))
         m, d = y.shape
         x_radius /= share ** (1 / d)
-        if registration in ("none", "translation"):
+        self.warps = registration == "auto"
+        kind = "similarity" if self.warps else registration
+        self.registration = Registration(kind, reflect=bool(reflection))
+        self._mirror_charge = _MIRROR_CHARGE * (reflection == "auto")
+        if not self.registration.scales:
             x_radius = y_radius
         if registration == "none":
             x_center = y_center
         self.x, self.y = (x - x_center) / x_radius, (y - y_center) / y_radius
+        # The scale and shift that lay `y` as it was given, if they are worth a try.
+        self.given = y_radius / x_radius, (y_center - x_center) / x_radius
+        self.has_units = 1 / _SAME_UNITS < self.given[0] < _SAME_UNITS
+        self.has_frame = self.has_units and abs(self.given[1]).max() < _SAME_UNITS
+        self._fixed = list(self._fixed_transforms())
 
         # Unrelated points are uniform in a box like the model's.
         core = self.y[np.square(self.y).sum(axis=1) <= _FAR_OFF**2]
@@ -67,33 +107,85 @@ class Clouds:
             * np.clip(2 * gap, _CLOSEST_GAP * spacing, spacing)
         )
 
-        auto = registration == "auto"
-        kind = "similarity" if auto else registration
-        self._n_parameters = Registration(kind).n_parameters(d)
-        degrees = (
-            range(len(_TERM_SIZES) if d <= _CUBIC_DIMENSIONS else 2) if auto else ()
-        )
+        n_degrees = len(_TERM_SIZES) if d <= _CUBIC_DIMENSIONS else 2
+        degrees = range(n_degrees if self.warps else 0)
         terms = [t for k in degrees for t in combinations_with_replacement(range(d), k)]
         self._basis = np.empty((m, len(terms)))
         for column, term in enumerate(terms):
             monomial = self.y[:, term].prod(axis=1)
             self._basis[:, column] = _TERM_SIZES[len(term)] * monomial
 
+    def _fixed_transforms(self) -> Iterator[Transform]:
+        """Yield those that need no pairs: centre on centre, and the points as given."""
+        upright, spread = np.eye(self.y.shape[1]), self.y.std(axis=0)
+        yield Transform(upright, 0.0, 0, 0.0)
+        if self.warps and spread.all():
+            stretch = upright * self.x.std(axis=0) / spread
+            yield Transform(stretch, 0.0, 0, _STRETCH_CHARGE)
+        if self.has_frame:
+            yield Transform(self.given[0] * upright, self.given[1], 0, 0.0)
+
+    def _simplest(self, x: np.ndarray, y: np.ndarray, richest: np.ndarray) -> Transform:
+        """Choose a transform from matched points `y` to `x`, up to the `richest` fit.
+
+        Each must earn its parameters and its charge.
+        """
+        (k, d), top = x.shape, self.registration
+        linear, shift = richest[:, :d], richest[:, d]
+        charge = self._turn_charge(linear) if top.turns else 0.0
+        options = [*self._fixed, Transform(linear, shift, top.n_parameters(d), charge)]
+        if top.kind in ("rigid", "similarity") and linear.any():
+            turn = linear * math.sqrt(d / np.vdot(linear, linear))
+            options.append(Transform(turn, 0.0, d * (d - 1) // 2, charge))
+        if k and top.kind != "none":
+            options += self._upright_fits(x, y)
+
+        def cost(transform: Transform) -> float:
+            misses = transform(y) - x
+            squares = np.vdot(misses, misses) + self._floor(k)
+            price = transform.price(k, squares / (k * d + 1))
+            return k * d / 2 * math.log(squares) + price
+
+        return min(options, key=cost)
+
+    def _upright_fits(self, x: np.ndarray, y: np.ndarray) -> Iterator[Transform]:
+        """Yield the best shift of `y` to `x`, and the best with a change of size."""
+        x_mean, y_mean, d = x.mean(axis=0), y.mean(axis=0), x.shape[1]
+        if self.has_units:
+            size = self.given[0]
+            yield Transform(size * np.eye(d), x_mean - size * y_mean, d, 0.0)
+        if self.registration.scales and (size := np.vdot(x - x_mean, y - y_mean)) > 0:
+            size /= np.square(y - y_mean).sum()
+            yield Transform(size * np.eye(d), x_mean - size * y_mean, d + 1, 0.0)
+
+    def _turn_charge(self, linear: np.ndarray) -> float:
+        """Return the nats by which a linear map is less likely than an upright one."""
+        if np.linalg.det(linear) < 0:
+            allowed = self.registration.reflect
+            return _TURN_CHARGE + (self._mirror_charge if allowed else _FORBIDDEN)
+        size = np.sqrt(np.square(linear).sum() * len(linear)) + 1e-12
+        squared_angle = len(linear) * (1 - linear.trace() / size)
+        return min(squared_angle / (2 * _TILT**2), _TURN_CHARGE)
+
+    def _floor(self, k: int) -> float:
+        return self.variance * (_PAIR_NOISE * k + _BASE_NOISE)
+
     def evidence(
         self, node_map: np.ndarray, transform: np.ndarray
     ) -> tuple[np.ndarray, float]:
         """Return the (n, m) log ratio of each data point's density to the background's.
 
-        What `transform` leaves unexplained is Student noise, after a warp if the
-        registration is "auto" and there are pairs enough to fit one. The second result
-        is what the fitted parameters cost, in nats.
+        What `transform`, or a simpler one, leaves unexplained is Student noise, after a
+        warp if the registration is "auto" and there are pairs enough to fit one. The
+        second result is what the fitted parameters cost, in nats.
         """
         (m, d), x = self.y.shape, self.x
         nodes = np.flatnonzero(node_map >= 0)
         partners, k = node_map[nodes], len(nodes)
-        expected = self.y @ transform[:, :d].T + transform[:, d]
+        simplest = self._simplest(x[nodes], self.y[partners], transform)
+        expected = simplest(self.y)
         residual = x[nodes] - expected[partners]
-        floor = self.variance * (_PAIR_NOISE * k + _BASE_NOISE)
+        floor = self._floor(k)
         if self._basis.size and k > 2 * d + 2:
             frame, warp, variance, charge = _regress(
                 self._basis, partners, residual, floor
@@ -115,8 +207,7 @@ class Clouds:
         table *= -(degrees + d) / 2
         peak = gammaln((degrees + d) / 2) - gammaln(degrees / 2) + self.log_volume
         table += peak - np.log(np.pi * variance).sum(axis=1) / 2
-        # Occam's factor: each parameter of the transform could have been about 1 away.
-        return table, charge + self._n_parameters / 2 * np.log1p(k / noise)
+        return table, charge + simplest.price(k, noise)
 
 
 def _regress(

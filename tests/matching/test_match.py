@@ -1,5 +1,6 @@
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from scipy import sparse
@@ -215,6 +216,42 @@ def test_seeds_choose_among_symmetries():
     assert result.pairs == [(node, (7 - node) % 30) for node in cycle]
 
 
+@pytest.mark.parametrize("convert", [np.array, sparse.csr_array, lambda x: 1e9 * x - 5])
+@pytest.mark.parametrize("n_nodes", [12, 150])
+def test_similarities_choose_among_symmetries(convert, n_nodes):
+    cycle, nodes = nx.cycle_graph(n_nodes), np.arange(n_nodes)
+    similarity = np.zeros((n_nodes, n_nodes))
+    similarity[nodes[:3], 7 - nodes[:3]] = 1
+    result = match(cycle, cycle, node_similarity=convert(similarity))
+    assert result.pairs == [(node, (7 - node) % n_nodes) for node in cycle]
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("swapped", [False, True])
+def test_a_frame_of_similarities_goes_by_node_ids(method, swapped):
+    graphs = [nx.empty_graph("abcd"), nx.empty_graph([2, 1, 0])]
+    table = pd.DataFrame(np.eye(4, 3), index=list("dbac"))
+    if swapped:
+        result = match(*graphs[::-1], node_similarity=table.T, method=method)
+    else:
+        result = match(*graphs, node_similarity=table, method=method)
+    expected = {("d", 0), ("b", 1), ("a", 2)}
+    assert {pair[:: 1 - 2 * swapped] for pair in result.pairs} == expected
+
+
+@pytest.mark.parametrize("positions", [False, True])
+def test_weak_similarities_help_and_random_ones_do_no_harm(positions):
+    rng, options = np.random.default_rng(0), {"keep_positions": positions}
+    *pair, truth = make_graph_pair(40, jitter=0.5, **options, random_state=0)
+    similarity = rng.normal(size=(40, 40))
+    similarity[*truth.T] += 3
+    alone = recall(match(*pair), truth)
+    assert recall(match(*pair, node_similarity=similarity), truth) > alone + 0.2
+
+    *pair, truth = make_graph_pair(40, **options, random_state=0)
+    assert recall(match(*pair, node_similarity=rng.random((40, 40))), truth) == 1
+
+
 @pytest.mark.parametrize("method", ["auto", "graduated"])
 @pytest.mark.parametrize("positions", [False, True])
 def test_unmatched_cost_sets_how_many_nodes_are_matched(method, positions):
@@ -278,6 +315,10 @@ def test_a_tiny_graph_matches_itself_whole(method, n_nodes, positions):
     [
         ({"method": "best"}, "method must be one of"),
         ({"registration": "elastic"}, "registration must be one of"),
+        ({"reflection": "yes"}, "reflection must be one of"),
+        ({"node_similarity": np.ones((4, 3))}, r"so shape \(3, 4\); got \(4, 3\)"),
+        ({"node_similarity": np.full((3, 4), np.nan)}, "node_similarity contains NaN"),
+        ({"node_similarity": pd.DataFrame(0, list("abc"), range(4))}, "other nodes"),
         ({"unmatched_cost": np.nan}, "unmatched_cost must be"),
         ({"seeds": [0, 1]}, "seeds must be a dict or pairs"),
         ({"seeds": {0: "x"}}, "target node 'x' but there is no such node"),

@@ -9,7 +9,7 @@ from scipy.stats import multivariate_normal, norm
 
 from skgraphembed import Graph
 from skgraphembed.datasets import make_graph_pair
-from skgraphembed.matching._noisy_copy import assess
+from skgraphembed.matching._edge_matching import assess
 from tests.matching.pairs import noisy_copy, rewired, shuffled
 
 
@@ -25,12 +25,12 @@ def test_node_gains_are_log_ratios_of_copied_to_unrelated():
             for n in (7, 9)
         )
     )
-    noise = pair.initial_noise._replace(
+    trust = pair.initial_reliability._replace(
         label_fidelity=np.array([0.8]), feature_correlation=np.array([0.6])
     )
     codes, scores = pair.labels[:, 0], pair.features[:, 0]
     copied = multivariate_normal(cov=[[1, 0.6], [0.6, 1]])
-    for (i, a), gain in np.ndenumerate(pair.node_gain(noise)):
+    for (i, a), gain in np.ndenumerate(pair.node_gain(trust)):
         both, share = scores[[i, 7 + a]], np.mean(codes == codes[i])
         by_feature = 0.02 + 0.98 * copied.pdf(both) / norm.pdf(both).prod()
         by_label = 0.2 + 0.8 * (codes[i] == codes[7 + a]) / share
@@ -49,8 +49,8 @@ def test_planted_noise_is_estimated_from_the_true_map():
     noise = pair.estimate_noise(truth)
     assert noise.edge_probability[-1] == pytest.approx(0.7, abs=0.01)
     assert_allclose(noise.edge_probability[1:-1], 900 / (600 * 599 / 2), rtol=0.3)
-    assert_allclose(noise.label_fidelity, 0.6, atol=0.08)
-    assert_allclose(noise.feature_correlation, [0.8, 0.3], atol=0.1)
+    assert_allclose(noise.attributes.label_fidelity, 0.6, atol=0.08)
+    assert_allclose(noise.attributes.feature_correlation, [0.8, 0.3], atol=0.1)
 
 
 @pytest.mark.parametrize("n_moved_or_lost", [0, 40])
@@ -59,14 +59,15 @@ def test_the_first_guess_expects_as_many_edges_as_the_data_has(n_moved_or_lost):
     data = nx.restricted_view(model, [], list(model.edges)[:n_moved_or_lost])
     pair, _ = noisy_copy(nx.Graph(data), model)
     probability = pair.initial_noise.edge_probability
-    expected = probability[pair._relation][np.triu_indices(30, 1)].sum()
+    expected = probability[pair._relations[0]][np.triu_indices(30, 1)].sum()
     assert expected == pytest.approx(100 - n_moved_or_lost)
     assert probability[-1] == pytest.approx(0.85 * expected / 100)
 
 
 def test_a_node_is_no_pair_with_itself():
     pair, _ = noisy_copy(nx.path_graph(5), nx.path_graph(5))
-    far, three_hops, two_hops, two_paths, linked = pair._count_relations(pair._relation)
+    counts = pair._count_relations(pair._relations[0])
+    far, three_hops, two_hops, two_paths, linked = counts
     assert [far, three_hops, two_hops, two_paths, linked] == [1, 2, 3, 0, 4]
 
 

@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
+from benchmarks.matching_cases import half_overlap
 from skgraphembed import Graph
 from skgraphembed.datasets import make_graph_pair
 from skgraphembed.matching._engine import SCORE, align
@@ -15,12 +16,14 @@ from skgraphembed.matching._point_matching import (
     _epipolar_residuals,
     _PointMatcher,
 )
+from skgraphembed.matching._warp import Clouds
 from tests.matching.pairs import noisy_copy, shuffled
 
 
 def posed(model, data, truth):
     pair, node_map = noisy_copy(data, model, truth)
-    return _PointMatcher(pair, None, "auto", 1.0), node_map
+    clouds = Clouds(*np.split(pair.positions, [pair.n]), "auto")
+    return _PointMatcher(pair, None, clouds), node_map
 
 
 def clouds(seed=0, **damage):
@@ -28,12 +31,19 @@ def clouds(seed=0, **damage):
     return posed(*make_graph_pair(40, **options, **damage))
 
 
-@pytest.mark.parametrize("way", RESTARTS)
-def test_each_restart_finds_a_turned_cloud(way):
+@pytest.mark.parametrize("way", ["loose fit", "whole cloud"])
+def test_each_turning_restart_finds_a_turned_cloud(way):
     for seed in range(4):
         matcher, truth = clouds(seed, jitter=0.05, deletion=0.1)
         starts = matcher._start(RESTARTS[way], 2)
         assert np.mean(starts[0] == truth) > 0.9
+
+
+@pytest.mark.parametrize("d", [2, 3, 5])
+def test_the_restart_for_a_shifted_part_finds_it(d):
+    matcher, truth = posed(*half_overlap(d, 1, seed=0))
+    start = matcher._start(RESTARTS["shifted part"], 2)[0]
+    assert np.mean((start == truth)[truth >= 0]) > 0.9
 
 
 def test_a_few_close_pairs_cannot_stretch_the_affine_transform():
@@ -54,12 +64,20 @@ def test_refining_grows_a_few_pairs_and_ranks_the_maps():
     assert best.score > second.score
 
 
+def test_a_rival_map_takes_its_share_of_the_confidence():
+    matcher, truth = clouds(jitter=0.01)
+    swapped = np.r_[truth[[1, 0]], truth[2:]]
+    found = matcher._decide([Candidate(truth, 0), Candidate(swapped, -2 * np.log(3))])
+    assert found.node_map.tolist() == truth.tolist()
+    assert found.confidence == pytest.approx([0.75] * 2 + [1] * 38, abs=0.02)
+
+
 def test_scores_integrate_out_the_matched_share():
     matcher, truth = clouds(jitter=0.01, deletion=0.25)
     problem, odds, charge = matcher._pose(truth)
-    assert odds == pytest.approx(np.log((30 + 4) / (0 + 0.5) / (10 + 0.5)))
+    assert odds == pytest.approx(np.log((30 + 10) / (0 + 0.2) / (10 + 0.2)))
     by_places = (problem.node_gain.reshape(30, 40)[range(30), truth] - odds).sum()
-    by_counts = lgamma(30 + 4) + lgamma(0 + 0.5) + lgamma(10 + 0.5)
+    by_counts = lgamma(30 + 10) + lgamma(0 + 0.2) + lgamma(10 + 0.2)
     confidence = align(problem, SCORE, [truth], temperature=1.0).confidence
     expected = by_places - charge + by_counts - 0.7 * np.log(confidence).sum()
     assert matcher._step(truth).score == pytest.approx(expected)

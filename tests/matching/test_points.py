@@ -4,10 +4,13 @@ import pytest
 from scipy.stats import ortho_group
 
 from benchmarks.matching_cases import (
+    half_overlap,
     house_frames,
     house_pairs,
     landmark_pair,
     precision_and_recall,
+    random_pairs,
+    willow_images,
 )
 from skgraphembed import Graph
 from skgraphembed.datasets import make_graph_pair
@@ -61,6 +64,14 @@ def test_overlapping_parts_are_found():
     assert result.pairs == [(30 + k, k) for k in range(40)]
 
 
+@pytest.mark.parametrize("d", [2, 3])
+@pytest.mark.parametrize("shift", [0, 1])
+def test_scans_that_share_half_their_points_are_matched(d, shift):
+    for seed in range(200, 204):
+        *pair, truth = half_overlap(d, shift, seed)
+        assert min(precision_and_recall(match(*pair).index_pairs, truth)) >= 0.9
+
+
 def test_a_small_patch_is_found_in_a_large_cloud():
     x = cloud(120)
     x = x[np.linalg.norm(x - 0.4, axis=1).argsort()]
@@ -88,6 +99,8 @@ def test_heavy_noise_does_not_hide_the_rotation(jitter, count, least):
         ([[1, 0], [0, 1]], 3, "none", "translation"),
         ([[3, 0], [0, 3]], 3, "translation", "scale"),
         ([[0, 2], [-2, 0]], 3, "scale", "similarity"),
+        ([[0, 1], [-1, 0]], 3, "translation", "rigid"),
+        ([[0, 3], [-3, 0]], 3, "rigid", "similarity"),
         ([[-1, 0], [0, -1]], 3, "scale", "similarity"),
         ([[1, 0.6], [0, 0.5]], 3, "similarity", "affine"),
     ],
@@ -101,6 +114,32 @@ def test_registration_bounds_what_is_undone(linear, shift, too_little, enough):
 def test_a_symmetric_figure_is_left_where_it_is():
     lattice = np.argwhere(np.ones((5, 5)))
     assert share_right(lattice, lattice) == 1
+
+
+def bottle(rng):
+    """Ten landmarks, of which the left and right ones nearly mirror each other."""
+    half = np.column_stack([[0.9, 1, 0.9, 0.4, 0.3], [0, 2, 4, 5, 7]])
+    return rng.normal(np.vstack([half, half * [-1, 1]]), 0.08) * rng.uniform(1, 3, 2)
+
+
+def test_a_few_noisy_points_are_still_turned():
+    options = {"jitter": 0.05, "kind": "complete", "keep_positions": True}
+    pairs = [make_graph_pair(6, **options, random_state=seed) for seed in range(15)]
+    assert all(recall(match(a, b), truth) == 1 for a, b, truth in pairs)
+
+
+def test_a_nearly_symmetric_figure_is_not_mirrored_by_chance():
+    rng = np.random.default_rng(0)
+    assert all(share_right(bottle(rng), bottle(rng)) == 1 for _ in range(20))
+
+
+@pytest.mark.parametrize("registration", ["auto", "rigid", "similarity", "affine"])
+@pytest.mark.parametrize("reflection", ["auto", True, False])
+def test_reflection_says_whether_a_mirror_image_is_undone(registration, reflection):
+    x, options = cloud(25), {"registration": registration, "reflection": reflection}
+    assert share_right(x, x[:, ::-1] * [1, -1], **options) == 1
+    mirrored = share_right(x, x[:, ::-1], **options)
+    assert mirrored == 1 if reflection else mirrored < 0.3
 
 
 def test_edges_choose_among_the_symmetries_of_a_figure():
@@ -130,3 +169,10 @@ def test_house_landmarks(n_dropped, n_outliers, least):
     pairs = house_pairs(house_frames(), n_dropped, n_outliers, per_gap=2)
     scores = [precision_and_recall(match(a, b).index_pairs, t) for a, b, t in pairs]
     assert np.mean(scores, axis=0).min() >= least
+
+
+@pytest.mark.usefixtures("data_dir")
+@pytest.mark.parametrize(("name", "least"), [("duck", 0.88), ("winebottle", 0.96)])
+def test_willow_landmarks(name, least):
+    pairs = random_pairs(willow_images()[name], 40, seed=1)
+    assert np.mean([recall(match(a, b), truth) for a, b, truth in pairs]) >= least

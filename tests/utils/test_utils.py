@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from skgraphembed._utils import check_number, check_option, jit, map_chunks, require
-from skgraphembed.matching._structure import hop_counts
+from skgraphembed.matching._structure import _fill_hops
 from tests.contract.test_safety import run_python
 
 
@@ -47,9 +47,9 @@ def test_a_cached_kernel_follows_its_callee(tmp_path):
 
 @jit
 def calls_another_file(hops):
-    hop_counts(hops[0], hops[0], hops)
+    _fill_hops(hops[0], hops[0], 0, hops)
 
 
 def test_a_kernel_may_not_call_one_whose_file_the_cache_does_not_watch():
-    with pytest.raises(TypeError, match="calls hop_counts in another file"):
+    with pytest.raises(TypeError, match="calls _fill_hops in another file"):
         calls_another_file(np.zeros((1, 1), int))

@@ -1,4 +1,7 @@
-"""The alignment engine. Matches, distances and supergraphs all enter it by `align`."""
+"""The alignment engine. Matches, distances and supergraphs all enter it by `align`.
+
+`NetworkSearch` makes a start for sparse networks, without tables of all pairs.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,8 +12,10 @@ from ._annealing import EdgeGradient, soft_assign
 from ._edge_starts import EdgeBudget, search_edges
 from ._layout import DataLayout, ModelLayout, channels, lay_out_data, lay_out_models
 from ._local_search import POLISH_ROUNDS, branch_and_bound, confidences, polish
+from ._networks import NetworkSearch
 from ._point_starts import PointBudget, point_starts
 from ._problems import REGISTRATIONS, Problems, Registration, best_distinct, join
+from ._propagation import Links
 
 __all__ = [
     "MAX_NODES",
@@ -25,7 +30,9 @@ __all__ = [
     "Budget",
     "DataLayout",
     "EdgeGradient",
+    "Links",
     "ModelLayout",
+    "NetworkSearch",
     "PointBudget",
     "Problems",
     "Registration",

@@ -125,18 +125,24 @@ def _local_guesses(problems: Problems, problem: int, n_anchors: int) -> Maps:
     Unlike centres and axes, these survive clutter and partial overlap.
     """
     n, m, d = problems.n[problem], problems.m[problem], problems.d
-    if d not in _MODEL_BASES or min(n, m) <= d:
+    shifts_only = problems.registration.kind == "translation"
+    if (d not in _MODEL_BASES and not shifts_only) or min(n, m) <= d:
         return problems.blank(problems.all[:0])
     x = problems.data.positions[problems.data.nodes(problems.graph[problem])]
     y = problems.models.means[problems.model[problem], :m]
-    x_near = KDTree(x).query(x[:n_anchors], min(n, _DATA_NEIGHBORS + 1))[1]
+    reach, x_near = KDTree(x).query(x[:n_anchors], min(n, _DATA_NEIGHBORS + 1))
     y_near = KDTree(y).query(y, min(m, _MODEL_NEIGHBORS + 1))[1]
-    basis = [min(_BASIS_NEIGHBOR, n - 2)] if d == 2 else [1, 0]
-    ours = _frames(x, x_near, np.array([basis]))[:, 0]
-    bases = np.array(list(permutations(range(min(m - 1, _MODEL_BASES[d])), d - 1)))
-    theirs = _frames(y, y_near, bases).reshape(m * len(bases), -1, d)
+    if shifts_only:  # All points then have the same frame.
+        unit = np.median(reach[:, 1:]) or 1.0
+        ours = (x[x_near[:, 1:]] - x[x_near[:, :1]]) / unit
+        theirs = (y[y_near[:, 1:]] - y[y_near[:, :1]]) / unit
+    else:
+        basis = [min(_BASIS_NEIGHBOR, n - 2)] if d == 2 else [1, 0]
+        ours = _frames(x, x_near, np.array([basis]))[:, 0]
+        bases = np.array(list(permutations(range(min(m - 1, _MODEL_BASES[d])), d - 1)))
+        theirs = _frames(y, y_near, bases).reshape(m * len(bases), -1, d)
     anchor = np.arange(len(ours))
-    if problems.registration.reflect:
+    if problems.registration.reflect and not shifts_only:
         ours = np.concatenate([ours, ours * np.array([1] * (d - 1) + [-1], np.float32)])
         anchor = np.tile(anchor, 2)
 
@@ -150,7 +156,7 @@ def _local_guesses(problems: Problems, problem: int, n_anchors: int) -> Maps:
         gaps = (frame @ lifted.reshape(d + 1, -1)).reshape(-1, *lifted.shape[1:])
         misfit = np.minimum(gaps.min(axis=1) + squares[index], _TOLERANCE)
         best = misfit.sum(axis=0).argsort(kind="stable")[:_GUESSES_EACH]
-        near = y_near[best // len(bases)]
+        near = y_near[best // (len(theirs) // m)]
         nearest = np.take_along_axis(near, gaps[:, :, best].argmin(axis=1).T + 1, 1)
         nearest[misfit[:, best].T >= _TOLERANCE] = m
         rows = maps.node_map[index * _GUESSES_EACH :][: len(best)]

@@ -38,6 +38,11 @@ class Registration(NamedTuple):
         """Whether it turns them."""
         return self.kind in ("rigid", "similarity", "affine")
 
+    def includes(self, other: Registration) -> bool:
+        """Whether it can do all that the `other` kind can."""
+        ours, theirs = (REGISTRATIONS.index(x.kind) for x in (self, other))
+        return ours >= theirs and self.scales >= other.scales
+
     def n_parameters(self, d: int) -> int:
         """Its degrees of freedom in `d` dimensions."""
         rigid = d * (d + 1) // 2
