@@ -119,21 +119,25 @@ def main(count, seed):
     )
     nodes["bin"] = (nodes.confidence * N_BINS).clip(upper=N_BINS - 1) // 1 / N_BINS
     nodes["gap"] = nodes.right - nodes.confidence
-    print_table(
-        "Confidence, pooled over all of those and the failures",
-        ["from", "pairs", "mean confidence", "share right"],
-        [
-            [low, len(own), own.confidence.mean(), own.right.mean()]
-            for low, own in nodes.groupby("bin")
-        ],
-    )
+    pools = {
+        "alone": ~nodes.kind.isin(UNRELATED),
+        "and unrelated pairs": nodes.bin >= 0,
+    }
+    for name, pool in pools.items():
+        print_table(
+            f"Confidence: the protocols' cases, failures included, {name}",
+            ["from", "pairs", "mean confidence", "share right"],
+            [
+                [low, len(own), own.confidence.mean(), own.right.mean()]
+                for low, own in nodes[pool].groupby("bin")
+            ],
+        )
     gaps = nodes.groupby(["kind", "bin"]).gap.sum().abs().groupby("kind").sum()
     print_table(
         "Each kind alone",
         ["", "expected calibration error"],
         list((gaps / nodes.groupby("kind").size()).items()),
     )
-    return nodes
 
 
 if __name__ == "__main__":

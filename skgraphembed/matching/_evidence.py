@@ -26,10 +26,10 @@ _DEGREE_CHARGE = 0.4
 # Two meshes are more alike than their triangles say: by these nats for each edge that
 # closes one, of which a triangulation has so many for each node.
 _MESH_LUCK, _MESH_EDGES = 0.6, 1.5
-# The log odds that a map holds are a slope, fitted to trials, times the score for each
-# pair. Some nats are added to the score, as the graphs of a call tend to be related.
-_SLOPE, _RELATED_ODDS = 3.0, 5.0
-_HOPELESS, _SCORE_ERROR = -30.0, 5.0  # Below this score, give or take, nothing holds.
+# The log odds that a map holds are linear in its score for each pair, as fitted to
+# trials. The score gets some nats more, as the graphs of a call tend to be related.
+_SLOPE, _INTERCEPT, _RELATED_ODDS = 3.5, -0.7, 5.5
+_HOPELESS, _SCORE_ERROR = -25.0, 5.0  # Below this score, give or take, nothing holds.
 
 
 class Found(NamedTuple):
@@ -58,8 +58,9 @@ def judge(
     score += attribute_evidence(pair, node_map) + by_positions
     if pair.has_edges and edge_weight:
         score += edge_weight * structure_evidence(pair, node_map)
-    odds = _SLOPE * (score + _RELATED_ODDS) / (np.count_nonzero(node_map >= 0) or 1)
-    holds = expit(odds) * expit((score - _HOPELESS) / _SCORE_ERROR)
+    per_pair = (score + _RELATED_ODDS) / (np.count_nonzero(node_map >= 0) or 1)
+    holds = expit(_SLOPE * per_pair + _INTERCEPT)
+    holds *= expit((score - _HOPELESS) / _SCORE_ERROR)
     return Found(node_map, np.where(free, sureness * holds, 1), float(score))
 
 

@@ -298,8 +298,10 @@ class _PointMatcher:
 
     def _follow_edges(self, best: list[Candidate]) -> list[Candidate]:
         """Let the map that the edges alone give compete with `best`."""
-        pair, rival = self.pair, match_structure(self.pair, None).node_map
-        if pair.lost_share(rival) < _BETTER_LOSS * pair.lost_share(best[0].node_map):
+        pair, (rival, _, score) = self.pair, match_structure(self.pair, None)
+        lost, lost_before = map(pair.lost_share, (rival, best[0].node_map))
+        is_stronger = score > max(self._evidence(best) * pair.n, 0)
+        if is_stronger and lost < _BETTER_LOSS * lost_before:
             self.edge_weight = 1.0
             self._weigh(pair.estimate_noise(rival))
         return self._refine([*_maps(best), rival], [_EDGE_RIVALS] * _FIRST_STEPS)

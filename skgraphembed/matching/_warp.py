@@ -25,12 +25,15 @@ _AMPLITUDES = 10.0 ** np.arange(-3, 6.5, 0.5)[:, None]  # of the warp, over the 
 _AXIS_RIDGE = 1e-2  # Of the nearly free fit whose residuals show the noise's axes.
 # Nats for an axis's warp, and unequal noise, which they must explain to be believed.
 _WARP_CHARGE, _UNEQUAL_CHARGE = 3.0, 6.0
+# In squared radii. Or a mirror image would pass for noise across the mirror's line.
+_LOOSEST_AXIS = 0.15
 # Student's degrees of freedom: few catch strays, unless noise hides them and adds more.
 _FEWEST_DEGREES, _NOISY_DEGREES = 5, 30
 # Shapes are often upright, and many are symmetric. So these nats are charged for a turn
 # of more than a tilt, a mirror image that was not asked for, and a stretch of the axes.
 _TURN_CHARGE, _MIRROR_CHARGE, _STRETCH_CHARGE = 7.0, 2.0, 1.0
 _TILT = 0.3  # In radians.
+_FLAT = 1e-9  # A figure with less volume has no handedness.
 _FORBIDDEN = 1e9  # Nats that no evidence outweighs.
 _SAME_UNITS = 30  # Clouds that differ more in size or place share no frame.
 
@@ -81,7 +84,8 @@ class Clouds:
         self.warps = registration == "auto"
         kind = "similarity" if self.warps else registration
         self.registration = Registration(kind, reflect=bool(reflection))
-        self._mirror_charge = _MIRROR_CHARGE * (reflection == "auto")
+        self._mirror_charge = _TURN_CHARGE if reflection else _FORBIDDEN
+        self._mirror_charge += _MIRROR_CHARGE * (reflection == "auto")
         if not self.registration.scales:
             x_radius = y_radius
         if registration == "none":
@@ -161,8 +165,7 @@ class Clouds:
     def _turn_charge(self, linear: np.ndarray) -> float:
         """Return the nats by which a linear map is less likely than an upright one."""
         if np.linalg.det(linear) < 0:
-            allowed = self.registration.reflect
-            return _TURN_CHARGE + (self._mirror_charge if allowed else _FORBIDDEN)
+            return self._mirror_charge
         size = np.sqrt(np.square(linear).sum() * len(linear)) + 1e-12
         squared_angle = len(linear) * (1 - linear.trace() / size)
         return min(squared_angle / (2 * _TILT**2), _TURN_CHARGE)
@@ -191,6 +194,9 @@ class Clouds:
                 self._basis, partners, residual, floor
             )
             x, expected = x @ frame, expected @ frame + warp
+            # A warp can turn a thin figure over, and must then pay as a mirror does.
+            if _is_mirrored(self.y[partners], expected[partners] @ frame.T):
+                simplest = simplest._replace(charge=self._mirror_charge)
         else:
             squares = np.square(residual).sum() + floor + self.variance / (k + 1)
             variance = np.full((m, d), squares / (d * k + 1))
@@ -208,6 +214,12 @@ class Clouds:
         peak = gammaln((degrees + d) / 2) - gammaln(degrees / 2) + self.log_volume
         table += peak - np.log(np.pi * variance).sum(axis=1) / 2
         return table, charge + simplest.price(k, noise)
+
+
+def _is_mirrored(points: np.ndarray, images: np.ndarray) -> bool:
+    """Tell whether the best affine map between them changes the handedness."""
+    cross = (points - points.mean(axis=0)).T @ images
+    return bool(np.linalg.det(cross) < -_FLAT * len(points) ** len(cross))
 
 
 def _regress(
@@ -238,6 +250,7 @@ def _regress(
     best = deviance.argmin(axis=0)
     noise, shrinkage = squares[best, range(d)] / k, shrinkage[best].T
     unequal = k * np.log(noise.mean() / noise).sum() > 2 * _UNEQUAL_CHARGE
+    unequal &= noise.max() < _LOOSEST_AXIS
 
     warp, leverage = basis @ (shrinkage * projected), basis**2 @ shrinkage
     inflation = 1 + leverage

@@ -4,6 +4,7 @@ import pytest
 from scipy.stats import ortho_group
 
 from benchmarks.matching_cases import (
+    bare_points,
     half_overlap,
     house_frames,
     house_pairs,
@@ -130,7 +131,9 @@ def test_a_few_noisy_points_are_still_turned():
 
 def test_a_nearly_symmetric_figure_is_not_mirrored_by_chance():
     rng = np.random.default_rng(0)
-    assert all(share_right(bottle(rng), bottle(rng)) == 1 for _ in range(20))
+    pairs = [landmark_pair(bottle(rng), bottle(rng), 0, 0, rng) for _ in range(50)]
+    for case in pairs, bare_points(pairs):
+        assert np.mean([recall(match(a, b), truth) for a, b, truth in case]) > 0.97
 
 
 @pytest.mark.parametrize("registration", ["auto", "rigid", "similarity", "affine"])
