@@ -17,9 +17,9 @@ from ._graph_pair import GraphPair
 
 # How the images of two data nodes are related.
 _UNMATCHED, _FAR, _ONE_PATH, _TWO_PATHS, _LINKED = range(_N_RELATIONS := 5)
-# The odds of an edge under each relation but the first, as multiples of those without a
-# model; the last is instead the share of the model's edges that a fair copy keeps.
-_NEW_EDGE_ODDS, _KEPT_EDGES = np.array([0.1, 0.5, 1.0]), 0.85
+# First guesses: the chance of an edge whose images are far, or joined by one or two
+# paths, beside that without a model; and the share of the model's edges that are kept.
+_NEW_EDGE_RATES, _KEPT_EDGES = np.array([0.1, 0.5, 1.0]), 0.85
 _PRIOR_COUNT = 0.5  # The sightings of its rarer outcome that a guess is worth.
 # The share of their entropy that degrees cost "unrelated", whose use of them is crude.
 _DEGREE_CHARGE = 0.4
@@ -95,9 +95,8 @@ def map_evidence(m: int, node_map: np.ndarray, sureness: np.ndarray) -> float:
     """
     sureness = sureness[node_map >= 0].clip(1 / max(m, 1), 1)
     n, k = len(node_map), len(sureness)
-    n_maps = (
-        gammaln([n + 1, m + 1]).sum() - gammaln([k + 1, n - k + 1, m - k + 1]).sum()
-    )
+    n_maps = gammaln([n + 1, m + 1]).sum()
+    n_maps -= gammaln([k + 1, n - k + 1, m - k + 1]).sum()
     # For j interchangeable nodes this is Stirling's log j!.
     n_as_good = (sureness - 1 - np.log(sureness)).sum()
     return float(n_as_good - n_maps - np.log((n - k + 1) * (n - k + 2)))
@@ -125,7 +124,7 @@ def edge_evidence(data: Links, model: Links, node_map: np.ndarray) -> float:
     )
     closure = max(1 - rate[0] / rate[1], 0)
     unrelated += _MESH_LUCK * closure * min(plain[1, 1], _MESH_EDGES * len(level))
-    guess = [rate, *np.outer(_NEW_EDGE_ODDS, rate), rate + (1 - rate) * _KEPT_EDGES]
+    guess = [rate, *np.outer(_NEW_EDGE_RATES, rate), rate + (1 - rate) * _KEPT_EDGES]
     return _log_marginal(by_relation, np.array(guess)) - unrelated
 
 

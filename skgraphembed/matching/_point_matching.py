@@ -27,6 +27,7 @@ _N_KEPT, _MOST_KEPT_CELLS = 5, 250_000  # Rival maps, unless each is too dear to
 # Steps of refitting the warp and the map: at first, from restarts, and from halves.
 _FIRST_STEPS, _RESTART_STEPS, _HALF_STEPS, _LAST_STEPS = 3, 5, 4, 4
 _STEP = engine.Budget(polish_rounds=3)  # The warp is refitted before more would help.
+_HOPELESS_LAG = 1.5  # In nats a node.
 _RIVAL_TEMPERATURE = 2.0  # The scores of rival maps are rough, so they are tempered.
 # Nats a pair, for the like maps that are more than a swap away. Unrelated points fall
 # short of chance by about twice as much.
@@ -116,7 +117,10 @@ class _PointMatcher:
         """Return the best map and its evidence, searching harder while in doubt."""
         pair = self.pair
         starts = [m for way in FIRST_LOOKS.values() for m in self._start(way, 1, True)]
-        best = self._refine(starts, [len(starts)] * _FIRST_STEPS)
+        best = self._refine(starts, [len(starts)])
+        if self._evidence(best) >= _CONVINCING:
+            best = _contenders(best)
+        best = self._refine(_maps(best), [len(best)] * (_FIRST_STEPS - 1))
         if self._evidence(best) < _CONVINCING:
             starts = [
                 m for way in RESTARTS.values() for m in self._start(way, self.n_kept)
@@ -134,7 +138,7 @@ class _PointMatcher:
                 break
         if pair.has_edges or pair.has_node_attributes:
             self._weigh(pair.estimate_noise(best[0].node_map))
-        best = self._refine(_maps(best), [self.n_kept] * _LAST_STEPS)
+        best = self._refine(_maps(_contenders(best)), [self.n_kept] * _LAST_STEPS)
         return self._decide(best), self._evidence(best)
 
     def _decide(self, rivals: list[Candidate]) -> Found:
@@ -144,7 +148,7 @@ class _PointMatcher:
         shared = ((maps[:, None] == maps) & (maps >= 0)).sum(axis=2)
         node_map = chosen = maps[(shared @ chances).argmax()]
         problem, _, charge = self._pose(chosen)
-        if self.unmatched_cost is None:
+        if self.unmatched_cost is None and (chosen < 0).any():
             lenient = problem.with_gains(problem.node_gain + _LENIENCE, problem.models)
             node_map = engine.align(lenient, _STEP, [chosen]).node_map
         sureness = engine.align(problem, engine.SCORE, [node_map], temperature=1.0)
@@ -309,6 +313,12 @@ class _PointMatcher:
 
 def _maps(candidates: list[Candidate]) -> list[np.ndarray]:
     return [candidate.node_map for candidate in candidates]
+
+
+def _contenders(ranked: list[Candidate]) -> list[Candidate]:
+    """Drop the maps that are too far behind the first to catch up."""
+    bar = ranked[0].score - _HOPELESS_LAG * len(ranked[0].node_map)
+    return [candidate for candidate in ranked if candidate.score >= bar]
 
 
 def _best(candidates: list[Candidate], count: int) -> list[Candidate]:

@@ -29,9 +29,7 @@ _GUIDE_WEIGHT, _FIELD_BALANCINGS = 0.5, 10
 # Belief propagation: the candidates of a leaf, of which a node of degree d has one in
 # sqrt(d); the fewest; and the squares in all, which take 28 bytes each.
 _LEAF_CANDIDATES, _FEWEST_CANDIDATES, _MOST_SQUARES = 300, 4, 4e6
-_FRESH_START = (
-    0.03  # Scales the first messages, or old beliefs would confirm themselves.
-)
+_FRESH_START = 0.03  # Of the first messages, or old beliefs would confirm themselves.
 _FOCUS = 0.7  # How far a node's belief is drawn in from the pairs that are left out.
 _SWEEPS, _BALANCINGS = 8, 2
 _REINFORCEMENT = np.linspace(0.1, 1, 10).tolist()  # Shares of a belief that add to it.
