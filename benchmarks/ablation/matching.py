@@ -269,7 +269,6 @@ SWITCHES = {
     "discounting short edges": (BY_POINTS, _point_matching, "_LEAST_EDGE_WEIGHT", 1.0),
     "the charge for a mirror": (BY_POINTS, _warp, "_MIRROR_CHARGE", 0),
     "the charge for a turn": (BY_POINTS, _warp, "_TURN_CHARGE", 0),
-    "the lenience": (BY_POINTS, _point_matching, "_LENIENCE", 0),
     "the credit for nearby maps": (BY_POINTS, _point_matching, "_NEIGHBOR_CREDIT", 0),
     "the cubic warp": (BY_POINTS, _warp, "_CUBIC_DIMENSIONS", 0),
 }

@@ -18,7 +18,7 @@ from ._warp import Clouds
 _CONVINCING, _EXACT, _REGION_MARGIN = 2.2, 5.0, 0.5
 _REGION_SIZE = 0.6  # Below this share of the points, a region's scale is too far off.
 _STIFFNESS = 0.1  # Of the transform, in units of one point's precision.
-# Of pairs, and of each side's unmatched nodes.
+# Of pairs, and of each side's unmatched nodes. Deformed landmarks need this leaning.
 _PRIOR_COUNTS = np.array([10, 0.2, 0.2])
 # A map stands for all those a few swaps away, which under heavy noise are many. Its
 # pairs' confidences count them, though not independently, and up to ten each.
@@ -32,7 +32,6 @@ _RIVAL_TEMPERATURE = 2.0  # The scores of rival maps are rough, so they are temp
 # Nats a pair, for the like maps that are more than a swap away. Unrelated points fall
 # short of chance by about twice as much.
 _UNCOUNTED_MAPS = 0.3
-_LENIENCE = 1.5  # Nats. A doubtful pair is returned, with a confidence that says so.
 _REAL_GAIN = 0.5  # Nats by which a round of halving must gain, to earn another.
 _AXES, _RANDOM_HALVES = 3, 2  # Halves lie on either side of so many axes, or anywhere.
 # RANSAC on the affine epipolar constraint: the pairs needed, the draws, and the picks.
@@ -147,9 +146,11 @@ class _PointMatcher:
         chances = softmax([rival.score / _RIVAL_TEMPERATURE for rival in rivals])
         shared = ((maps[:, None] == maps) & (maps >= 0)).sum(axis=2)
         node_map = chosen = maps[(shared @ chances).argmax()]
-        problem, _, charge = self._pose(chosen)
+        problem, odds, charge = self._pose(chosen)
         if self.unmatched_cost is None and (chosen < 0).any():
-            lenient = problem.with_gains(problem.node_gain + _LENIENCE, problem.models)
+            # One more pair has better odds than those so far, as it leaves fewer over.
+            bonus = _pair_odds(self._counts(chosen) - [0, 1, 1]) - odds
+            lenient = problem.with_gains(problem.node_gain + bonus, problem.models)
             node_map = engine.align(lenient, _STEP, [chosen]).node_map
         sureness = engine.align(problem, engine.SCORE, [node_map], temperature=1.0)
         credit = _UNCOUNTED_MAPS * np.count_nonzero(node_map >= 0)
@@ -221,8 +222,7 @@ class _PointMatcher:
     def _pose(self, node_map: np.ndarray) -> tuple[engine.Problems, float, float]:
         """Return the problem under a map's warp, its pair odds, and its charge."""
         if (key := node_map.tobytes()) not in self._posed:
-            pairs, x_left, y_left = self._counts(node_map) + _PRIOR_COUNTS
-            odds = np.log(pairs / x_left / y_left)
+            odds = _pair_odds(self._counts(node_map))
             if self.unmatched_cost is not None:
                 odds = 2 * self.unmatched_cost
             fit = engine.align(self.procrustes, engine.SCORE, [node_map]).transform[0]
@@ -309,6 +309,12 @@ class _PointMatcher:
             self.edge_weight = 1.0
             self._weigh(pair.estimate_noise(rival))
         return self._refine([*_maps(best), rival], [_EDGE_RIVALS] * _FIRST_STEPS)
+
+
+def _pair_odds(counts: np.ndarray) -> float:
+    """Return the log odds of a pair against two unmatched nodes, given such counts."""
+    pairs, x_left, y_left = counts + _PRIOR_COUNTS
+    return float(np.log(pairs / x_left / y_left))
 
 
 def _maps(candidates: list[Candidate]) -> list[np.ndarray]:

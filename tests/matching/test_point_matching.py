@@ -11,9 +11,11 @@ from skgraphembed import Graph
 from skgraphembed.datasets import make_graph_pair
 from skgraphembed.matching._engine import SCORE, align
 from skgraphembed.matching._point_matching import (
+    _PRIOR_COUNTS,
     RESTARTS,
     Candidate,
     _epipolar_residuals,
+    _pair_odds,
     _PointMatcher,
 )
 from skgraphembed.matching._warp import Clouds
@@ -131,3 +133,12 @@ def test_the_map_of_the_edges_alone_wins_if_the_drawings_differ():
     best, *rivals = matcher._follow_edges(wrong)
     assert best.node_map.tolist() == truth.tolist()
     assert rivals
+
+
+@pytest.mark.parametrize("counts", [(0, 0, 0), (26, 0, 3), (30, 4, 4)])
+def test_odds_of_a_pair_are_those_of_the_integrated_prior(counts):
+    def log_prior(*more):
+        return sum(map(lgamma, _PRIOR_COUNTS + counts + more))
+
+    expected = log_prior(1, 0, 0) - log_prior(0, 1, 1)
+    assert _pair_odds(np.array(counts)) == pytest.approx(expected)
