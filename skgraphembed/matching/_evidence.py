@@ -13,13 +13,13 @@ from scipy.special import betaln, entr, expit, gammaln
 
 from .._utils import jit
 from ._engine import Links
-from ._graph_pair import GraphPair
+from ._graph_pair import KEPT_EDGES, GraphPair
 
 # How the images of two data nodes are related.
 _UNMATCHED, _FAR, _ONE_PATH, _TWO_PATHS, _LINKED = range(_N_RELATIONS := 5)
 # First guesses: the chance of an edge whose images are far, or joined by one or two
-# paths, beside that without a model; and the share of the model's edges that are kept.
-_NEW_EDGE_RATES, _KEPT_EDGES = np.array([0.1, 0.5, 1.0]), 0.85
+# paths, beside that without a model.
+_NEW_EDGE_RATES = np.array([0.1, 0.5, 1.0])
 _PRIOR_COUNT = 0.5  # The sightings of its rarer outcome that a guess is worth.
 # The share of their entropy that degrees cost "unrelated", whose use of them is crude.
 _DEGREE_CHARGE = 0.4
@@ -82,7 +82,7 @@ def structure_evidence(pair: GraphPair, node_map: np.ndarray) -> float:
         _, a, b = pair.matched_edges(node_map)
         along, against = pair.model_edges(a, b) >= 0, pair.model_edges(b, a) >= 0
         counts = np.bincount(along[along | against], minlength=2)
-        total += _log_marginal(counts, chance + (1 - chance) * _KEPT_EDGES)
+        total += _log_marginal(counts, chance + (1 - chance) * KEPT_EDGES)
         total -= float(counts @ np.log([1 - chance, chance]))
     return total
 
@@ -124,7 +124,7 @@ def edge_evidence(data: Links, model: Links, node_map: np.ndarray) -> float:
     )
     closure = max(1 - rate[0] / rate[1], 0)
     unrelated += _MESH_LUCK * closure * min(plain[1, 1], _MESH_EDGES * len(level))
-    guess = [rate, *np.outer(_NEW_EDGE_RATES, rate), rate + (1 - rate) * _KEPT_EDGES]
+    guess = [rate, *np.outer(_NEW_EDGE_RATES, rate), rate + (1 - rate) * KEPT_EDGES]
     return _log_marginal(by_relation, np.array(guess)) - unrelated
 
 

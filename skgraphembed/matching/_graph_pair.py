@@ -5,17 +5,18 @@ table of all pairs of nodes, unless the caller gave one.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax
 
-from .._utils import chunk_slices, one_hot
+from .._utils import one_hot
 from ..graph import Graph, Packed, Schema, pack
 from . import _engine as engine
 
 # The first guesses, which are those of a fair copy.
+KEPT_EDGES = 0.85
 _LABEL_FIDELITY, _EDGE_LABEL_FIDELITY = 0.95, 0.9
 _FEATURE_CORRELATION, _EDGE_FEATURE_CORRELATION = 0.9, 0.85
 # The nats that a standard deviation of similarity is worth: at first, and the choices.
@@ -32,7 +33,6 @@ _BULK = 0.05, 0.5, 0.95  # The quantiles that set a column's centre and scale.
 # tolerance and some standard errors.
 _FEWEST_SCALED_ROWS, _SCALE_TOLERANCE, _SCALE_ERRORS = 10, 0.2, 4
 _MONOTONE = 0.999  # Weights that follow the lengths may stray by rounding.
-_BLOCK_ROWS = 256  # Of a table of gains, when only some entries are wanted.
 _PAIR_ODDS = 2.0  # In nats: most nodes are expected to have a counterpart.
 
 
@@ -229,11 +229,12 @@ class GraphPair:
 
     def matched_gains(self, trust: Reliability, node_map: np.ndarray) -> np.ndarray:
         """Return each data node's gain under a map; 0 if it is unmatched."""
-        gains = np.zeros(self.n)
-        for rows in chunk_slices(self.n * self.has_node_attributes, _BLOCK_ROWS):
-            block = self.node_gain(trust, rows)
-            gains[rows] = block[range(len(block)), node_map[rows]]
-        return gains * (node_map >= 0)
+        gains, nodes = np.zeros(self.n), np.flatnonzero(node_map >= 0)
+        if self.has_node_attributes:
+            gains[nodes] = engine.gains_of_pairs(
+                partial(self.node_gain, trust), (self.n, self.m), nodes, node_map[nodes]
+            )
+        return gains
 
     def edge_gain(self, trust: Reliability) -> np.ndarray:
         """Return what each edge pays for a unit of each channel that lands on it."""

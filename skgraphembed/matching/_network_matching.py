@@ -8,12 +8,12 @@ from scipy.special import logit
 
 from . import _engine as engine
 from ._evidence import Found, judge
-from ._graph_pair import Reliability, pair_odds
-from ._noisy_copy import KEPT_EDGES, NoisyCopy
+from ._graph_pair import KEPT_EDGES, Reliability, pair_odds
+from ._noisy_copy import NoisyCopy
 
 _ROUNDS = 3  # Of choosing candidates. Each lets the sure regions grow.
 _PLAUSIBLE = 0.1  # The belief at which a pair stays, though it keeps too few edges.
-_SEEDED = 1e4  # The gain that holds a seed in place.
+_SEED_CLASH = 1e4  # The nats that a pair loses if it would part a seed.
 
 
 def match_networks(pair: NoisyCopy, unmatched_cost: float | None) -> Found:
@@ -36,8 +36,8 @@ def match_networks(pair: NoisyCopy, unmatched_cost: float | None) -> Found:
 def _node_gain(pair: NoisyCopy, trust: Reliability, rows: slice) -> np.ndarray:
     """Return some data nodes' gains, under which seeds can only take each other."""
     gain, seeds = pair.node_gain(trust, rows), pair.seeds[rows]
-    gain[:, pair.seeds[pair.seeds >= 0]] = -_SEEDED
-    gain[seeds >= 0] = -_SEEDED
+    gain[:, pair.seeds[pair.seeds >= 0]] = -_SEED_CLASH
+    gain[seeds >= 0] = -_SEED_CLASH
     gain[seeds >= 0, seeds[seeds >= 0]] = 0
     return gain
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import _engine as engine
-from ._graph_pair import PRIOR_COUNT, GraphPair, Reliability, pair_odds
+from ._graph_pair import KEPT_EDGES, PRIOR_COUNT, GraphPair, Reliability, pair_odds
 from ._structure import fast_factor, hop_matrix
 
 # How two model nodes are related, and how likely that makes a new edge between them in
@@ -20,8 +20,7 @@ _DELAUNAY_ODDS = np.array([1.0, 40.0, 400.0, 1500.0])
 # Those odds count in full at this clustering above chance, and at least to this power.
 _DELAUNAY_CLUSTERING, _LEAST_DELAUNAY_POWER = 0.25, 0.2
 
-# The first guesses, which are those of a fair copy. A region has its own edges whole.
-KEPT_EDGES, _KEPT_REGION_EDGES = 0.85, 0.97
+_KEPT_REGION_EDGES = 0.97  # A first guess: a region has its own edges nearly whole.
 # A new edge is never impossible beside the density, nor as likely as a kept one.
 _RAREST_NEW_EDGE, _LIKELIEST_NEW_EDGE = 1e-4, 0.7
 
@@ -45,7 +44,7 @@ class NoisyCopy(GraphPair):
 
     @cached_property
     def _relations(self) -> tuple[np.ndarray, float]:
-        return _relations(self.adjacency * self.has_edges)
+        return _classify_pairs(self.adjacency * self.has_edges)
 
     @property
     def is_like_delaunay(self) -> bool:
@@ -140,8 +139,8 @@ class NoisyCopy(GraphPair):
         return self._problem
 
 
-def _relations(adjacency: np.ndarray) -> tuple[np.ndarray, float]:
-    """Classify the pairs of nodes, and say how like a Delaunay graph this one is."""
+def _classify_pairs(adjacency: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return how each two nodes are related, and how like Delaunay's the graph is."""
     linked = np.maximum(adjacency, adjacency.T)
     paths = fast_factor(linked) @ linked
     relation = np.zeros(linked.shape, np.int8)

@@ -12,7 +12,7 @@ from ._annealing import EdgeGradient, soft_assign
 from ._edge_starts import EdgeBudget, search_edges
 from ._layout import DataLayout, ModelLayout, channels, lay_out_data, lay_out_models
 from ._local_search import POLISH_ROUNDS, branch_and_bound, confidences, polish
-from ._networks import NetworkSearch
+from ._networks import NetworkSearch, gains_of_pairs
 from ._point_starts import PointBudget, point_starts
 from ._problems import REGISTRATIONS, Problems, Registration, best_distinct, join
 from ._propagation import Links
@@ -40,6 +40,7 @@ __all__ = [
     "best_distinct",
     "branch_and_bound",
     "channels",
+    "gains_of_pairs",
     "lay_out_data",
     "lay_out_models",
     "soft_assign",

@@ -15,7 +15,7 @@ from ._problems import Maps, Problems
 
 _SEEDED = 1e3  # The node gain that holds a seed in place.
 _LOWEST_GAIN = -1e9  # Stands for a forbidden pair, so that differences stay finite.
-_WIDEST_ODDS = 25  # Keeps single precision clear of denormal numbers, which are slow.
+WIDEST_ODDS = 25  # Keeps single precision clear of denormal numbers, which are slow.
 _SLACK = 1e-4  # The odds of staying unmatched. Polishing drops poor pairs later.
 _GUIDE_DIVISOR, _GAIN_DIVISOR = 3, 5  # Mere hints must not harden a soft start.
 # A flat start has no scale of its own, so its gradient is given these deviations.
@@ -67,8 +67,8 @@ def soft_assign(
     """
     top = log_odds.max(axis=0)
     log_odds -= top
-    odds = np.exp(np.maximum(log_odds, -_WIDEST_ODDS, out=log_odds), out=log_odds)
-    spare = np.exp(-top.clip(-_WIDEST_ODDS, _WIDEST_ODDS)) if slack is None else slack
+    odds = np.exp(np.maximum(log_odds, -WIDEST_ODDS, out=log_odds), out=log_odds)
+    spare = np.exp(-top.clip(-WIDEST_ODDS, WIDEST_ODDS)) if slack is None else slack
     sheets = odds.swapaxes(0, 1)
     for _ in range(n_balancings):
         rows = 1 / ((scale[:, None] @ sheets)[:, 0] + spare)

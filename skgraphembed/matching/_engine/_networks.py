@@ -5,7 +5,7 @@ nodes, a block at a time, and is not trapped by cliques. Belief propagation look
 likeliest pairs alone, and follows the long, thin paths that the mean field loses.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import sparse
@@ -14,12 +14,12 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from ..._utils import chunk_slices, group_of_row, make_offsets
+from ._annealing import WIDEST_ODDS
 from ._propagation import Links, Messages, count_squares
 
 NodeGain = Callable[[slice], np.ndarray]  # The gains of some data nodes, (k, m).
 
 _BLOCK_CELLS = 250_000  # The pairs that are looked at together.
-_WIDEST_ODDS = 30  # In nats. Keeps single precision clear of denormal numbers.
 _TRACE = 1e-9  # Of belief, so that no sum is 0.
 # The mean field: the candidates that a node keeps, and the least belief that counts.
 _KEPT, _LEAST_BELIEF = 128, 1e-4
@@ -35,6 +35,21 @@ _SWEEPS, _BALANCINGS = 8, 2
 _REINFORCEMENT = np.linspace(0.1, 1, 10).tolist()  # Shares of a belief that add to it.
 _TIE_NOISE = 0.3  # Nats, from which one of several symmetric answers grows.
 _BELIEF_STEPS = 1000  # Beliefs are rounded to whole numbers, to assign them quickly.
+
+
+def _row_blocks(shape: tuple[int, int]) -> Iterator[slice]:
+    return chunk_slices(shape[0], _BLOCK_CELLS // shape[1] + 1)
+
+
+def gains_of_pairs(
+    node_gain: NodeGain, shape: tuple[int, int], nodes: np.ndarray, images: np.ndarray
+) -> np.ndarray:
+    """Pick from a table of gains, which is never held whole. `nodes` is sorted."""
+    gains = np.empty(len(nodes))
+    for rows in _row_blocks(shape):
+        own = slice(*nodes.searchsorted([rows.start, rows.stop]))
+        gains[own] = node_gain(rows)[nodes[own] - rows.start, images[own]]
+    return gains
 
 
 def _adjacency(links: Links) -> sparse.csr_array:
@@ -139,7 +154,7 @@ class NetworkSearch:
         np.log1p(by_link.data, out=by_link.data)
         price = self._field_price + beta * self._most_support / 2
         most, total, parts = np.zeros(m), np.zeros(m), []
-        for rows in chunk_slices(n, _BLOCK_CELLS // m + 1):
+        for rows in _row_blocks(self.shape):
             links = self.data[rows]
             support = np.log1p((links @ beliefs).toarray()) @ self.model
             support = np.minimum((links @ by_link).toarray(), support)
@@ -148,7 +163,7 @@ class NetworkSearch:
             odds = node_gain(rows) - (_GUIDE_WEIGHT if beta else 1) * guide - price
             odds = odds.astype(np.float32) + beta * support
             odds -= odds.max(axis=1, keepdims=True)
-            np.exp(odds.clip(-_WIDEST_ODDS, out=odds), out=odds)
+            np.exp(odds.clip(-WIDEST_ODDS, out=odds), out=odds)
             odds /= odds.sum(axis=1, keepdims=True)
             total += odds.sum(axis=0)
             parts.append(_largest(odds, counts[rows]))
@@ -177,11 +192,7 @@ class NetworkSearch:
         self._nodes, mass = group_of_row(beliefs.indptr), beliefs.sum(axis=1)
         focus = mass**-_FOCUS
         self._totals = mass * focus, (focus @ beliefs).clip(_TRACE, 1)
-        self._gain = np.empty(beliefs.nnz)
-        for rows in chunk_slices(self.shape[0], _BLOCK_CELLS // self.shape[1] + 1):
-            own = slice(*self._nodes.searchsorted([rows.start, rows.stop]))
-            cells = self._nodes[own] - rows.start, beliefs.indices[own]
-            self._gain[own] = node_gain(rows)[cells]
+        self._gain = gains_of_pairs(node_gain, self.shape, self._nodes, beliefs.indices)
         self.beliefs = beliefs
         self._messages = Messages(data, model, beliefs * _FRESH_START, n_squares)
         for _ in range(_SWEEPS):
@@ -194,7 +205,7 @@ class NetworkSearch:
         np.maximum.at(most, beliefs.indices, evidence)
         evidence += self._gain - (self._price + most / 2)[beliefs.indices]
         np.maximum.at(top, self._nodes, evidence)
-        beliefs.data = np.exp((evidence - top[self._nodes]).clip(-_WIDEST_ODDS))
+        beliefs.data = np.exp((evidence - top[self._nodes]).clip(-WIDEST_ODDS))
         beliefs.data *= (self._totals[0] / beliefs.sum(axis=1))[self._nodes]
         self._price -= _balance(beliefs, self._totals, (0, _TRACE), _BALANCINGS)
         self._messages.send(beliefs.data)
