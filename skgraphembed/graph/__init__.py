@@ -23,14 +23,13 @@ from ._read import (
     list_samples,
     read_graphs,
 )
-from ._record import FEATURE, LABEL, Record, Roles
+from ._record import LABEL, Record, Roles
 from ._schema import Schema, labels_checked
 from ._spectra import laplacian_spectrum
 from ._transformer import GraphTransformer
 from ._types import GraphLike, Graphs
 
 __all__ = [
-    "FEATURE",
     "LABEL",
     "Dense",
     "Graph",

@@ -14,7 +14,6 @@ type Conventions = Mapping[tuple[Carrier, str], Convention]
 
 BOOKKEEPING: Convention = ()  # read only if it is asked for by name
 LABEL: Convention = ("labels",)
-FEATURE: Convention = ("features",)
 COUNT: Convention = ("features", "labels")
 
 
