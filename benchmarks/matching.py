@@ -4,7 +4,7 @@
 
 core      edges only, on the core cases of the Pairs protocol
 house     the CMU House landmarks
-willow    the Willow landmarks, alone and among outliers
+landmarks Willow's, or those of --table, alone and among outliers
 overlap   point sets that share half of their points
 study     deletion and noise, as in the submersion paper's figures 5 and 6, with plots
 speed     time for one pair
@@ -23,7 +23,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from joblib import Memory
 
-from benchmarks._common import print_table, timed
+from benchmarks._common import data_path, print_table, timed
 from benchmarks.matching_cases import (
     CORE,
     HOUSE,
@@ -32,10 +32,10 @@ from benchmarks.matching_cases import (
     half_overlap,
     house_frames,
     house_pairs,
+    landmark_images,
     precision_and_recall,
     random_pairs,
     synthetic_pairs,
-    willow_images,
 )
 from benchmarks.matching_peers import PEERS, UPRIGHT_PEERS, run_peer
 from skgraphembed import SubmersionEmbedder
@@ -106,20 +106,19 @@ def house(options):
     )
 
 
-def willow(options):
+def landmarks(options):
     n_pairs, rows = 4 if options.quick else 60, []
+    objects = landmark_images(options.table or data_path("willow.csv"))
     for n_outliers in 0, 10:
-        graphs = [
-            random_pairs(x, n_pairs, n_outliers) for x in willow_images().values()
-        ]
+        graphs = [random_pairs(x, n_pairs, n_outliers) for x in objects.values()]
         points = list(map(bare_points, graphs))
         for method in ["auto", "Delaunay", *UPRIGHT_PEERS, *["FGW"] * (not n_outliers)]:
             name, cases = ("auto", graphs) if method == "Delaunay" else (method, points)
             scores = [evaluate(name, pairs, options)[1] for pairs in cases]
             rows.append([n_outliers, method, *scores])
     print_table(
-        f"Willow, {n_pairs} pairs of each object: % of landmarks right",
-        ["outliers", "method", *willow_images()],
+        f"{n_pairs} pairs of each object: % of landmarks right",
+        ["outliers", "method", *objects],
         rows,
     )
 
@@ -184,23 +183,23 @@ def draw(ax, curves):
 
 def speed(options):
     rows = []
-    for n_nodes in [50] if options.quick else [50, 100]:
+    for n_nodes, n_pairs in ({50: 1} if options.quick else {50: 20, 100: 1}).items():
         for kind, positions in KINDS.items():
-            seeds = range(2 if n_nodes == 50 else 1)
             pairs = [
                 pair[:2]
-                for case in CORE[: 5 if n_nodes == 50 else 3]
-                for pair in synthetic_pairs(n_nodes, *case, positions, seeds)
+                for case in CORE
+                for pair in synthetic_pairs(n_nodes, *case, positions, range(n_pairs))
             ]
             match(*pairs[0])  # Compiling is timed apart, in benchmarks.speed.
-            ours = np.mean([timed(match, *pair, repeat=3)[1] for pair in pairs])
-            peers = [
-                np.mean([timed(run_peer, name, *pair)[1] for pair in pairs])
-                for name in PEERS
-            ]
-            times = 1000 * np.array([ours, *peers])
-            rows.append([f"{kind}, {n_nodes}", *times, peers[0] / ours])
-    print_table("Milliseconds a pair", ["graphs", "auto", *PEERS, "RRWM / auto"], rows)
+            ours = [timed(match, *pair)[1] for pair in pairs]
+            peers = [[timed(run_peer, name, *p)[1] for p in pairs] for name in PEERS]
+            ratios = np.median(np.divide(peers, ours), axis=1)
+            rows.append([f"{kind}, {n_nodes}", 1000 * np.median(ours), *ratios])
+    print_table(
+        "Medians over the core cases: each peer's time over ours",
+        ["graphs", "our ms", *PEERS],
+        rows,
+    )
 
 
 def large(options):
@@ -227,7 +226,7 @@ def large(options):
     )
 
 
-PARTS = core, house, willow, overlap, study, speed, large
+PARTS = core, house, landmarks, overlap, study, speed, large
 
 
 def main():
@@ -238,6 +237,7 @@ def main():
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--plots", type=Path, default=Path(), help="folder for plots")
+    parser.add_argument("--table", help="CSV: object, image, landmark, x, y and any z")
     parser.add_argument("--cache", help="folder that keeps the peers' matchings")
     options = parser.parse_args()
     options.run_peer = Memory(options.cache, verbose=0).cache(run_peer)

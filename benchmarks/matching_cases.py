@@ -1,5 +1,6 @@
 """The Pairs, House, Willow and Networks protocols: graphs, with the true pairs."""
 
+from pathlib import Path
 from zipfile import ZipFile
 
 import networkx as nx
@@ -67,13 +68,17 @@ def house_pairs(frames, n_dropped, n_outliers, per_gap):
     ]
 
 
+def landmark_images(path):
+    """For each object, the same landmarks in each of its images."""
+    table, objects = pd.read_csv(path).sort_values(["image", "landmark"]), {}
+    for name, rows in table.groupby("object"):
+        points = rows.filter(["x", "y", "z"]).dropna(axis=1, how="all").to_numpy()
+        objects[name] = points.reshape(rows["image"].nunique(), -1, points.shape[1])
+    return objects
+
+
 def willow_images():
-    """For each object, ten landmarks in each of its images."""
-    table = pd.read_csv(data_path("willow.csv"))
-    return {
-        name: rows[["x", "y"]].to_numpy().reshape(-1, 10, 2)
-        for name, rows in table.groupby("object")
-    }
+    return landmark_images(data_path("willow.csv"))
 
 
 def random_pairs(images, n_pairs, n_outliers=0, seed=0):
@@ -104,8 +109,12 @@ def half_overlap(n_dimensions, shift, seed, n_points=80, noise=0.002):
 
 
 def read_network(name):
-    with ZipFile(data_path("networks.zip")) as archive:
-        graph = nx.read_edgelist(archive.open(f"{name}.txt"), nodetype=int)
+    """One of the protocol's, or else an edge list, given as a path."""
+    if isinstance(name, Path):
+        graph = nx.read_edgelist(name, nodetype=int)
+    else:
+        with ZipFile(data_path("networks.zip")) as archive:
+            graph = nx.read_edgelist(archive.open(f"{name}.txt"), nodetype=int)
     graph.remove_edges_from(list(nx.selfloop_edges(graph)))
     return graph
 

@@ -1,11 +1,15 @@
 """Real networks, matched by their edges, beside a convex start followed by FAQ.
 
-python -m benchmarks.networks [--quick] [--seed N] [cases] [large]
+python -m benchmarks.networks [--quick] [--seed N] [cases] [large] [--files FILE ...]
+
+The files are edge lists, which take the place of the protocol's cases.
 """
 
 import argparse
 import resource
 import time
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +21,8 @@ from benchmarks.matching_cases import (
     precision_and_recall,
 )
 from skgraphembed.matching import match
+
+FILE_LEVELS = 10, 20  # The % of edges moved.
 
 
 def ours(source, target):
@@ -37,6 +43,7 @@ def cases(options):
     from benchmarks.matching_peers import convex_faq
 
     chosen, rows = NETWORKS[3:4] if options.quick else NETWORKS, []
+    chosen = list(product(options.files, FILE_LEVELS)) or chosen
     for name, level in chosen:
         pair = network_pair(name, level, options.seed)
         rows.append([*measure(ours, *pair), *measure(convex_faq, *pair)])
@@ -66,6 +73,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=["large", "cases"])
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--files", nargs="+", type=Path, default=[])
     arguments = parser.parse_args()
     ours(*network_pair("netscience", 10)[:2])  # Compiles the kernels.
     for part in arguments.parts:
