@@ -16,6 +16,7 @@ so they stop at 100 nodes, and larger sizes have fewer pairs: the tables say how
 
 import argparse
 import tracemalloc
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -182,7 +183,7 @@ def draw(ax, curves):
 
 
 def speed(options):
-    rows = []
+    methods, rows = [match, *(partial(run_peer, name) for name in PEERS)], []
     for n_nodes, n_pairs in ({50: 1} if options.quick else {50: 20, 100: 1}).items():
         for kind, positions in KINDS.items():
             pairs = [
@@ -191,9 +192,10 @@ def speed(options):
                 for pair in synthetic_pairs(n_nodes, *case, positions, range(n_pairs))
             ]
             match(*pairs[0])  # Compiling is timed apart, in benchmarks.speed.
-            ours = [timed(match, *pair)[1] for pair in pairs]
-            peers = [[timed(run_peer, name, *p)[1] for p in pairs] for name in PEERS]
-            ratios = np.median(np.divide(peers, ours), axis=1)
+            # They take turns on each pair, so that a slow spell hits all alike.
+            times = [[timed(method, *p)[1] for method in methods] for p in pairs]
+            ours, *peers = np.transpose(times)
+            ratios = np.median(peers / ours, axis=1)
             rows.append([f"{kind}, {n_nodes}", 1000 * np.median(ours), *ratios])
     print_table(
         "Medians over the core cases: each peer's time over ours",
