@@ -240,7 +240,12 @@ SWITCHES = {
     "annealing the best map again": budget("_IMPROVE", reanneal=False),
     "regrowing": budget("_IMPROVE", regrow_rounds=0),
     "the search for networks": (NETWORKS, _edge_matching, "_NETWORK_NODES", np.inf),
-    "annealing the mean field": (NETWORKS, _networks, "_COOLING", [0.7]),
+    "annealing the mean field": (
+        NETWORKS,
+        _networks,
+        "_FIRST_BETA",
+        _networks._LAST_BETA,
+    ),
     "belief propagation": (NETWORKS, _networks, "_MOST_SQUARES", 0),
     **{
         f"the {name} look": (

@@ -10,6 +10,7 @@ from scipy.special import gammaln, softmax
 from . import _engine as engine
 from ._edge_matching import match_structure
 from ._evidence import Found, judge
+from ._graph_pair import pair_odds
 from ._noisy_copy import Noise, NoisyCopy
 from ._warp import Clouds
 
@@ -18,8 +19,8 @@ from ._warp import Clouds
 _CONVINCING, _EXACT, _REGION_MARGIN = 2.2, 5.0, 0.5
 _REGION_SIZE = 0.6  # Below this share of the points, a region's scale is too far off.
 _STIFFNESS = 0.1  # Of the transform, in units of one point's precision.
-# Of pairs, and of each side's unmatched nodes. Deformed landmarks need this leaning.
-_PRIOR_COUNTS = np.array([10, 0.2, 0.2])
+# Counts of pairs, and of each side's unmatched nodes. Landmarks need this leaning.
+_PRIOR_PAIRS, _PRIOR_UNMATCHED = 10, 0.2
 # A map stands for all those a few swaps away, which under heavy noise are many. Its
 # pairs' confidences count them, though not independently, and up to ten each.
 _NEIGHBOR_CREDIT, _LEAST_CONFIDENCE = 0.7, 0.1
@@ -149,7 +150,7 @@ class _PointMatcher:
         problem, odds, charge = self._pose(chosen)
         if self.unmatched_cost is None and (chosen < 0).any():
             # One more pair has better odds than those so far, as it leaves fewer over.
-            bonus = _pair_odds(self._counts(chosen) - [0, 1, 1]) - odds
+            bonus = _next_pair_odds(self._counts(chosen) - [0, 1, 1]) - odds
             lenient = problem.with_gains(problem.node_gain + bonus, problem.models)
             node_map = engine.align(lenient, _STEP, [chosen]).node_map
         sureness = engine.align(problem, engine.SCORE, [node_map], temperature=1.0)
@@ -222,9 +223,9 @@ class _PointMatcher:
     def _pose(self, node_map: np.ndarray) -> tuple[engine.Problems, float, float]:
         """Return the problem under a map's warp, its pair odds, and its charge."""
         if (key := node_map.tobytes()) not in self._posed:
-            odds = _pair_odds(self._counts(node_map))
+            odds = _next_pair_odds(self._counts(node_map))
             if self.unmatched_cost is not None:
-                odds = 2 * self.unmatched_cost
+                odds = pair_odds(self.unmatched_cost)
             fit = engine.align(self.procrustes, engine.SCORE, [node_map]).transform[0]
             table, charge = self.clouds.evidence(node_map, fit)
             gain = table.ravel() + (self.attributes + odds)
@@ -247,7 +248,7 @@ class _PointMatcher:
             score = found.score[0] - charge + credit
             if self.unmatched_cost is None:  # The matched share is integrated out.
                 counts = self._counts(found.node_map)
-                score += gammaln(counts + _PRIOR_COUNTS).sum() - counts[0] * odds
+                score += gammaln(_with_prior(counts)).sum() - counts[0] * odds
             self._steps[key] = Candidate(found.node_map, score)
         return self._steps[key]
 
@@ -311,9 +312,13 @@ class _PointMatcher:
         return self._refine([*_maps(best), rival], [_EDGE_RIVALS] * _FIRST_STEPS)
 
 
-def _pair_odds(counts: np.ndarray) -> float:
+def _with_prior(counts: np.ndarray) -> np.ndarray:
+    return counts + np.array([_PRIOR_PAIRS, _PRIOR_UNMATCHED, _PRIOR_UNMATCHED])
+
+
+def _next_pair_odds(counts: np.ndarray) -> float:
     """Return the log odds of a pair against two unmatched nodes, given such counts."""
-    pairs, x_left, y_left = counts + _PRIOR_COUNTS
+    pairs, x_left, y_left = _with_prior(counts)
     return float(np.log(pairs / x_left / y_left))
 
 

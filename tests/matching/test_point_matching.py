@@ -11,12 +11,12 @@ from skgraphembed import Graph
 from skgraphembed.datasets import make_graph_pair
 from skgraphembed.matching._engine import SCORE, align
 from skgraphembed.matching._point_matching import (
-    _PRIOR_COUNTS,
     RESTARTS,
     Candidate,
     _epipolar_residuals,
-    _pair_odds,
+    _next_pair_odds,
     _PointMatcher,
+    _with_prior,
 )
 from skgraphembed.matching._warp import Clouds
 from tests.matching.pairs import noisy_copy, shuffled
@@ -138,7 +138,7 @@ def test_the_map_of_the_edges_alone_wins_if_the_drawings_differ():
 @pytest.mark.parametrize("counts", [(0, 0, 0), (26, 0, 3), (30, 4, 4)])
 def test_odds_of_a_pair_are_those_of_the_integrated_prior(counts):
     def log_prior(*more):
-        return sum(map(lgamma, _PRIOR_COUNTS + counts + more))
+        return sum(map(lgamma, _with_prior(np.add(counts, more))))
 
     expected = log_prior(1, 0, 0) - log_prior(0, 1, 1)
-    assert _pair_odds(np.array(counts)) == pytest.approx(expected)
+    assert _next_pair_odds(np.array(counts)) == pytest.approx(expected)

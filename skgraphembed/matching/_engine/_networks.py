@@ -23,8 +23,9 @@ _BLOCK_CELLS = 250_000  # The pairs that are looked at together.
 _TRACE = 1e-9  # Of belief, so that no sum is 0.
 # The mean field: the candidates that a node keeps, and the least belief that counts.
 _KEPT, _LEAST_BELIEF = 128, 1e-4
-_EDGE_ODDS = np.float32(1000)  # For a pair, from a neighbour that surely agrees.
-_COOLING = np.geomspace(0.1, 0.7, 12).tolist()  # Cliques set if this starts higher.
+_EDGE_ODDS = 1000  # For a pair, from a neighbour that surely agrees.
+# Inverse temperatures. Cliques set if the first is too high.
+_FIRST_BETA, _LAST_BETA, _COOLING_STEPS = 0.1, 0.7, 12
 _GUIDE_WEIGHT, _FIELD_BALANCINGS = 0.5, 10
 # Belief propagation: the candidates of a leaf, of which a node of degree d has one in
 # sqrt(d); the fewest; and the squares in all, which take 28 bytes each.
@@ -133,7 +134,7 @@ class NetworkSearch:
         self._field_price, self._price, self._most_support = np.zeros((3, m))
         kept = np.full(n, min(_KEPT, m))
         self.beliefs = self._mean_field(node_gain, 0, kept)
-        for beta in _COOLING:
+        for beta in np.geomspace(_FIRST_BETA, _LAST_BETA, _COOLING_STEPS).tolist():
             self.beliefs = (self.beliefs + self._mean_field(node_gain, beta, kept)) / 2
 
     def _mean_field(
@@ -183,7 +184,7 @@ class NetworkSearch:
         """Choose the candidates anew, and pass messages between them."""
         counts = _LEAF_CANDIDATES / np.sqrt(np.diff(data.offsets).clip(1))
         counts = counts.clip(_FEWEST_CANDIDATES).clip(max=self.shape[1]).astype(np.intp)
-        beliefs = self._mean_field(node_gain, _COOLING[-1], counts)
+        beliefs = self._mean_field(node_gain, _LAST_BETA, counts)
         n_squares = count_squares(data, model, beliefs)
         if n_squares.sum() > _MOST_SQUARES:
             beliefs = _thinned(beliefs, n_squares)

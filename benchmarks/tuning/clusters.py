@@ -1,0 +1,30 @@
+"""The clustering of `SupergraphMixture`, scored by the adjusted Rand index."""
+
+from functools import partial
+
+from benchmarks.ablation.supergraphs import cluster, planted, real, trials
+from skgraphembed.supergraph import _clustering, _model_selection, _pilots
+
+points = partial(planted, keep_positions=True)
+KINDS = {
+    "COIL-DEL, 4": (5, partial(real, "COIL-DEL", 4, 39)),
+    "COIL-DEL, 12": (3, partial(real, "COIL-DEL", 12, 39)),
+    "Letter-high, 4": (8, partial(real, "Letter-high", 4, 40)),
+    "Letter-high, 12": (4, partial(real, "Letter-high", 12, 40)),
+    "Cuneiform, 10": (6, partial(real, "Cuneiform", 10, 9)),
+    "points, 3": (4, partial(points, 90, n_classes=3, n_nodes=12)),
+    "noisy points, 4": (4, partial(points, 60, n_nodes=20, jitter=0.3)),
+    "points, 20": (2, partial(points, 400, n_classes=20, n_nodes=10, jitter=0.2)),
+    "points, 1": (4, partial(points, 40, n_classes=1, n_nodes=20, jitter=0.3)),
+}
+DATA = {kind: trials(n, cluster, "auto", data) for kind, (n, data) in KINDS.items()}
+GRID = {
+    (_clustering, "_SAME_KIND"): [0.3, 0.45, 0.6, 0.75],
+    (_clustering, "_NOVEL"): [0.1, 0.2, 0.4],
+    (_clustering, "_PIECES"): [16, 32, 48],
+    (_clustering, "_STANDARD_ERRORS"): [1, 1.5, 2],
+    (_clustering, "_LUCKY_GRAPHS"): [6, 12, 24],
+    (_model_selection, "_LUCK_PER_NODE"): [1 / 280, 1 / 140, 1 / 70],
+    (_model_selection, "_LUCKY_CLUSTERS"): [0.1, 0.15, 0.25],
+    (_pilots, "_LEFT_BY_SCALING"): [0.6, 0.75, 0.9],
+}
