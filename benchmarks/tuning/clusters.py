@@ -7,11 +7,11 @@ from skgraphembed.supergraph import _clustering, _model_selection, _pilots
 
 points = partial(planted, keep_positions=True)
 KINDS = {
-    "COIL-DEL, 4": (5, partial(real, "COIL-DEL", 4, 39)),
-    "COIL-DEL, 12": (3, partial(real, "COIL-DEL", 12, 39)),
+    "COIL-DEL, 4": (4, partial(real, "COIL-DEL", 4, 39)),
+    "COIL-DEL, 8": (2, partial(real, "COIL-DEL", 8, 20)),
     "Letter-high, 4": (8, partial(real, "Letter-high", 4, 40)),
-    "Letter-high, 12": (4, partial(real, "Letter-high", 12, 40)),
-    "Cuneiform, 10": (6, partial(real, "Cuneiform", 10, 9)),
+    "Letter-high, 12": (6, partial(real, "Letter-high", 12, 40)),
+    "Cuneiform, 6": (4, partial(real, "Cuneiform", 6, 9)),
     "points, 3": (4, partial(points, 90, n_classes=3, n_nodes=12)),
     "noisy points, 4": (4, partial(points, 60, n_nodes=20, jitter=0.3)),
     "points, 20": (2, partial(points, 400, n_classes=20, n_nodes=10, jitter=0.2)),
