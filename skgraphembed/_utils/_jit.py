@@ -1,7 +1,8 @@
 """The decorator behind every compiled kernel."""
 
 from collections.abc import Callable
-from functools import partial, update_wrapper
+from contextlib import suppress
+from functools import update_wrapper
 from threading import RLock
 from types import FunctionType
 from typing import Any, cast
@@ -39,19 +40,16 @@ class _Kernel:
     def _load(self) -> Any:
         import numba
 
+        from ._kernel_cache import ForgivingCache
+
         with _LOCK:
             if self._dispatcher is None:
                 namespace = self._function.__globals__ | self._callees()
-                dispatcher = partial(
-                    numba.njit,
-                    FunctionType(self._function.__code__, namespace),
-                    nogil=True,
-                    error_model="numpy",
-                )
-                try:
-                    self._dispatcher = dispatcher(cache=True)
-                except RuntimeError:  # no folder is writable
-                    self._dispatcher = dispatcher()
+                function = FunctionType(self._function.__code__, namespace)
+                dispatcher = numba.njit(function, nogil=True, error_model="numpy")
+                with suppress(RuntimeError):  # No folder is writable.
+                    dispatcher._cache = ForgivingCache(function)
+                self._dispatcher = dispatcher
         return self._dispatcher
 
 
