@@ -12,11 +12,14 @@ from ._arrays import (
     one_hot,
     rank_in_group,
     rows_of_groups,
+    spread_nodes,
     trimmed_range,
 )
 from ._blending import blending
 from ._checks import (
+    LARGEST_VALUE,
     RandomStateLike,
+    are_in_range,
     check_limit,
     check_number,
     check_option,
@@ -28,20 +31,31 @@ from ._estimator import Estimator, atomic
 from ._hashing import refine_colors, splitmix
 from ._jit import jit
 from ._logit import conditional_logit
-from ._parallel import borrow_blas_threads, chunk_slices, map_chunks, progress
+from ._parallel import (
+    CHUNK_BYTES,
+    borrow_blas_threads,
+    bounded_slices,
+    chunk_slices,
+    map_chunks,
+    progress,
+)
 from ._persistence import FORMAT_VERSION, Persistent, State, publish
 
 __all__ = [
+    "CHUNK_BYTES",
     "FORMAT_VERSION",
+    "LARGEST_VALUE",
     "ClassWeight",
     "Estimator",
     "Persistent",
     "RandomStateLike",
     "State",
     "Table",
+    "are_in_range",
     "atomic",
     "blending",
     "borrow_blas_threads",
+    "bounded_slices",
     "check_limit",
     "check_number",
     "check_option",
@@ -68,5 +82,6 @@ __all__ = [
     "require",
     "rows_of_groups",
     "splitmix",
+    "spread_nodes",
     "trimmed_range",
 ]

@@ -10,6 +10,8 @@ from scipy import sparse
 
 type Table = np.ndarray | sparse.csr_array
 
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # Its multiples spread most evenly, modulo 1.
+
 
 def make_offsets(sizes: Sequence[int] | np.ndarray) -> np.ndarray:
     """Where each group starts, and where the last one stops."""
@@ -88,3 +90,22 @@ def trimmed_range(table: np.ndarray, n_cut: int | None = None) -> np.ndarray:
     """The ends of each column, of shape (2, n_columns), without its outliers."""
     n_cut = n_trimmed(len(table)) if n_cut is None else n_cut
     return np.sort(table.T)[:, [n_cut, -1 - n_cut]].T
+
+
+def spread_nodes(vectors: np.ndarray, offsets: np.ndarray, quota: int) -> np.ndarray:
+    """Return up to `quota` rows of each graph, whatever order its nodes came in.
+
+    Nodes are ranked along one fixed direction, and taken at even intervals. The
+    intervals' phase moves from graph to graph, so that no rank is favoured.
+    """
+    sizes = np.diff(offsets)
+    direction = np.random.default_rng(0).random(vectors.shape[1])
+    order = np.lexsort(
+        (np.einsum("ij,j->i", vectors, direction), group_of_row(offsets))
+    )
+    counts = np.minimum(sizes, quota)
+    graph = group_of_row(starts := make_offsets(counts))
+    ranks = np.arange(len(graph)) - starts[graph]
+    phases = (0.5 + graph * _GOLDEN_RATIO) % 1
+    places = ((ranks + phases) * sizes[graph] / counts[graph]).astype(np.intp)
+    return order[offsets[graph] + places]

@@ -12,6 +12,14 @@ from sklearn.utils import check_array
 
 RandomStateLike = int | np.random.RandomState | None
 
+LARGEST_VALUE = 1e36  # It fits single precision, and its eighth power fits double.
+
+
+def are_in_range(values: np.ndarray) -> bool:
+    """Whether no value is NaN, or beyond `LARGEST_VALUE` on either side."""
+    low, high = float(values.min(initial=0)), float(values.max(initial=0))
+    return low >= -LARGEST_VALUE and high <= LARGEST_VALUE
+
 
 def check_number(
     name: str,

@@ -1,6 +1,6 @@
 """Chunked parallel work and progress bars."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -8,9 +8,11 @@ from threading import Lock
 from typing import Any
 
 from joblib import effective_n_jobs
+from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
+CHUNK_BYTES = 2**22  # Of input. The work on it takes some tens of times as much.
 _BORROWING = Lock()
 
 
@@ -32,11 +34,27 @@ def chunk_slices(n_items: int, chunk_size: int) -> Iterator[slice]:
         yield slice(start, min(start + chunk_size, n_items))
 
 
+def bounded_slices(n_bytes: Sequence[int], chunk_size: int) -> Iterator[slice]:
+    """Cut items of these sizes as `chunk_slices` does, and again at `CHUNK_BYTES`.
+
+    An item that is larger than that is a chunk by itself.
+    """
+    for chunk in chunk_slices(len(n_bytes), chunk_size):
+        start, total = chunk.start, 0
+        for index, size in enumerate(n_bytes[chunk], chunk.start):
+            if total and total + size > CHUNK_BYTES:
+                yield slice(start, index)
+                start, total = index, 0
+            total += size
+        yield slice(start, chunk.stop)
+
+
 def map_chunks[Item](
     function: Callable[..., Item],
     items: Any,
     *shared: Any,
     chunk_size: int,
+    n_bytes: Sequence[int] | None = None,
     n_jobs: int | None = None,
     verbose: int = 0,
     label: str = "",
@@ -44,17 +62,23 @@ def map_chunks[Item](
 ) -> list[Item]:
     """Call ``function(items[chunk], *shared)`` on each chunk; results are in order.
 
+    A function whose memory grows with its whole chunk passes each item's `n_bytes`.
     The chunks do not depend on `n_jobs`, so neither does any reduction of the
     results. Threads do the work, or processes for work that holds the GIL and says
     so in `prefer`, unless ``joblib.parallel_config`` names a backend.
     """
-    chunks = list(chunk_slices(len(items), chunk_size))
+    chunks = list(
+        chunk_slices(len(items), chunk_size)
+        if n_bytes is None
+        else bounded_slices(n_bytes, chunk_size)
+    )
     results: Iterable[Item]
     if len(chunks) < 2 or effective_n_jobs(n_jobs) == 1:
         results = (function(items[chunk], *shared) for chunk in chunks)
     else:
         # Not every backend can stream its results, and only the bar needs that.
-        return_as = "generator" if verbose else "list"
+        streams = verbose and get_active_backend(prefer)[0].supports_return_generator
+        return_as = "generator" if streams else "list"
         results = Parallel(n_jobs=n_jobs, prefer=prefer, return_as=return_as)(
             delayed(function)(items[chunk], *shared) for chunk in chunks
         )

@@ -6,21 +6,29 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
-from .._utils import check_number, check_option, chunk_slices, jit, map_chunks, one_hot
+from .._utils import (
+    bounded_slices,
+    check_number,
+    check_option,
+    jit,
+    map_chunks,
+    one_hot,
+)
 from ..graph import (
     Graph,
     GraphTransformer,
     Packed,
     center_clouds,
+    graph_bytes,
     pack_kinds,
     split_nodes,
     with_parts,
 )
 from ._cycles import count_cycles
-from ._subtrees import chunk_size, count_subtrees, look_up, subtree_names
+from ._subtrees import count_subtrees, look_up, subtree_names
 
 _ROUNDING = 1e-10
-_MAX_SURVEYED_GRAPHS = 4096
+_CHUNK_GRAPHS, _MAX_SURVEYED_GRAPHS = 256, 4096
 _SUBTREE_DEPTH = 3
 _MIN_SUBTREE_GRAPHS = 3
 
@@ -97,7 +105,9 @@ def _walk(packed: Packed, values: np.ndarray, n_hops: int) -> Iterable[np.ndarra
     weights = np.abs(packed.weights)
     rows = packed.rows
     strength = np.bincount(rows, weights, len(values))
-    step = packed._replace(weights=weights / strength[rows]).adjacency
+    step = packed._replace(
+        weights=weights / np.where(strength, strength, 1)[rows]
+    ).adjacency
     stuck = np.flatnonzero(strength == 0)
     for _ in range(n_hops):
         previous, values = values, step @ values
@@ -217,7 +227,7 @@ class NeighborhoodFeatures(GraphTransformer):
         categories = [*kinds, *schema.edge_label_categories]
         counts = [np.zeros(len(values), np.int64) for values in categories]
         subtrees = [np.zeros(0, np.uint64)]
-        for chunk in chunk_slices(len(samples), chunk_size(samples)):
+        for chunk in bounded_slices(graph_bytes(samples), _CHUNK_GRAPHS):
             packed = pack_kinds(samples[chunk], schema)
             codes = [*packed.labels.T, *packed.edge_labels.T]
             for count, column in zip(counts, codes, strict=True):
@@ -304,7 +314,8 @@ class NeighborhoodFeatures(GraphTransformer):
         chunks = map_chunks(
             self._transform_chunk,
             samples,
-            chunk_size=chunk_size(samples),
+            chunk_size=_CHUNK_GRAPHS,
+            n_bytes=graph_bytes(samples),
             n_jobs=self.n_jobs,
             verbose=self.verbose,
             label=type(self).__name__,

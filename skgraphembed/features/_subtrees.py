@@ -17,10 +17,9 @@ from .._utils import (
     refine_colors,
     splitmix,
 )
-from ..graph import Graph, Graphs, Packed, Schema, pack, read_graphs
+from ..graph import Graph, Graphs, Packed, Schema, graph_bytes, pack, read_graphs
 
 _CHUNK_GRAPHS = 256
-_CHUNK_ENTRIES = 1_000_000
 _MAX_WEIGHT_VALUES = 16
 
 
@@ -30,12 +29,6 @@ class Terms(NamedTuple):
     sizes: np.ndarray  # (n_graphs,)
     names: np.ndarray  # (n_terms,)
     counts: np.ndarray  # (n_terms,)
-
-
-def chunk_size(graphs: list[Graph]) -> int:
-    """How many graphs to pack at a time; fewer when they are large or dense."""
-    n_entries = sum(len(graph.adjacency.data) for graph in graphs)
-    return min(_CHUNK_GRAPHS, _CHUNK_ENTRIES * len(graphs) // (n_entries + 1) + 1)
 
 
 _EDGE_SALT, _NODE_SALT = splitmix(np.array([1, 2], np.uint64))
@@ -200,7 +193,8 @@ class SubtreeHistogram(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
             self.n_iter,
             self.weighted_,
             self.encoding == "unary",
-            chunk_size=chunk_size(graphs),
+            chunk_size=_CHUNK_GRAPHS,
+            n_bytes=graph_bytes(graphs),
             n_jobs=self.n_jobs,
             verbose=self.verbose,
             label=type(self).__name__,

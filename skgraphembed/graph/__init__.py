@@ -10,7 +10,7 @@ from ._build import graphs_from_records, settle_roles
 from ._columns import measured_columns
 from ._correspondence import given_nodes, may_correspond
 from ._frames import is_frame, places_of_ids
-from ._graph import Graph, node_ids, object_array, with_parts
+from ._graph import Graph, graph_bytes, node_ids, object_array, with_parts
 from ._pack import Packed, pack, pack_kinds, split_nodes, unpack
 from ._parts import MatrixLike, adjacency_matrix, as_array, label_table
 from ._positions import center_clouds
@@ -51,6 +51,7 @@ __all__ = [
     "each",
     "find_bookkeeping",
     "given_nodes",
+    "graph_bytes",
     "graphs_from_records",
     "is_frame",
     "label_table",

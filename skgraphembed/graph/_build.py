@@ -9,12 +9,10 @@ from scipy import sparse
 
 from .._utils import make_offsets
 from ._columns import Columns, vector_of
-from ._graph import Graph
+from ._graph import REAL_PARTS, Graph
 from ._pack import unpack
 from ._record import NAME_PARTS, PARTS, Column, Record, Roles
 from ._roles import Parts, recall, settle
-
-_REAL_PARTS = ("features", "positions", "edge_features")
 
 
 def settle_roles(
@@ -78,7 +76,7 @@ def _table(
             f"{', which the graphs in fit had' if after_fit else ''}. Give it to every "
             f"{columns.of}, or fit without it: put GraphConverter({others}) first."
         )
-    return columns.numbers(key) if part in _REAL_PARTS else columns.labels(key)
+    return columns.numbers(key) if part in REAL_PARTS else columns.labels(key)
 
 
 def _indices(pieces: list[Column]) -> np.ndarray:
@@ -133,7 +131,7 @@ def _merge_parallel(keys: np.ndarray, edges: dict[str, Any]) -> dict[str, Any]:
     def merged(part: str, table: np.ndarray) -> np.ndarray:
         if part == "weight":
             return members @ table
-        if part in _REAL_PARTS:
+        if part in REAL_PARTS:
             return members @ table / counts[:, None]
         order = np.lexsort([*table.astype(str).T[::-1], group])
         return table[order[np.cumsum(counts) - counts]]

@@ -37,6 +37,9 @@ type ByNode = Mapping[Any, object]
 NODE_PARTS = ("features", "labels", "positions")
 EDGE_PARTS = ("edge_labels", "edge_features")
 LABEL_PARTS = ("labels", "edge_labels")
+REAL_PARTS = ("features", "positions", "edge_features")
+# What the work on a bare node and a bare entry is like: so many bytes of attributes.
+_NODE_BYTES, _ENTRY_BYTES = 128, 32
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -243,6 +246,18 @@ def edge_entries(graph: Graph) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each stored entry's row and column, and whether it stands for its edge."""
     rows, columns = group_of_row(graph.adjacency.indptr), graph.adjacency.indices
     return rows, columns, (rows <= columns) | graph.directed
+
+
+def graph_bytes(graphs: Iterable[Graph]) -> list[int]:
+    """The size of each graph, by which work is cut into chunks."""
+    return [
+        _NODE_BYTES * graph.n_nodes
+        + _ENTRY_BYTES * len(graph.adjacency.data)
+        + (0 if graph.features is None else graph.features.nbytes)
+        + (0 if graph.positions is None else graph.positions.nbytes)
+        + (0 if graph.edge_features is None else graph.edge_features.nbytes)
+        for graph in graphs
+    ]
 
 
 def node_ids(graph: Graph) -> Sequence[Hashable]:

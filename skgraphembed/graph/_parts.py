@@ -136,7 +136,10 @@ def adjacency_matrix(adjacency: Any) -> sparse.csr_array:
             "edge list as networkx.Graph(edges)."
         )
     if sparse.issparse(adjacency):
-        matrix = adjacency.tocsr(copy=True)
+        matrix = adjacency.copy()
+        if hasattr(matrix, "check_format"):  # SciPy's conversions trust the indices.
+            matrix.check_format()
+        matrix = matrix.tocsr()
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         if np.iscomplexobj(matrix.data) or not np.isfinite(matrix.data).all():

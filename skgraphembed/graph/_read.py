@@ -19,6 +19,7 @@ from ._schema import (
     warn_of_new_labels,
     with_new_labels,
 )
+from ._soundness import check_sound
 from ._types import Graphs
 
 Dense = Literal["adjacency", "positions", "features", "auto"]
@@ -96,8 +97,10 @@ def read_graphs(
     names = SampleNames(name, len(samples)) if isinstance(name, str) else name
     if schema is None:
         meaning, roles = convert(samples, names, dense, roles or Roles())
+        check_sound(samples, names)
         return samples, infer_schema(samples, names, meaning, roles)
     convert_as_in_fit(samples, names, schema)
+    check_sound(samples, names)
     graphs = conform(samples, names, schema)
     if grow:
         return graphs, with_new_labels(graphs, schema)

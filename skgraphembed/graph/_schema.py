@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from .._utils import Persistent, chunk_slices
-from ._graph import EDGE_PARTS, LABEL_PARTS, NODE_PARTS, Graph, with_parts
+from .._utils import Persistent, bounded_slices, chunk_slices
+from ._graph import EDGE_PARTS, LABEL_PARTS, NODE_PARTS, Graph, graph_bytes, with_parts
 from ._parts import symmetrised
 from ._record import Roles
 
@@ -157,7 +157,7 @@ def _count_labels(
         and len(known) <= _MAX_COUNTS
         and str not in map(type, known)
     }
-    for chunk in chunk_slices(len(graphs), _CHUNK_GRAPHS):
+    for chunk in bounded_slices(graph_bytes(graphs), _CHUNK_GRAPHS) if twins else ():
         if any(map(len, twins.values())):
             features = stack_part(graphs[chunk], "features", width=n_features)
             labels = stack_part(graphs[chunk], "labels", width=len(categories))

@@ -18,6 +18,7 @@ from ._warp import center_and_radius
 
 _NATS = 4.0  # What an edit is worth to the engine, whose search is tuned to log odds.
 _REACH = 0.5  # Moving a node by this share of the graph's radius costs a substitution.
+_LEAST_SQUARE = 1e-30  # Of a graph's edge numbers, so that gains fit single precision.
 _ROUNDING = 1e-9  # Of a substitution. A smaller change is none.
 _EXACT_CELLS = 144  # The most pairs of nodes for which the least cost is proved.
 
@@ -152,7 +153,7 @@ class Model:
         # A change of an edge's number is weighed against the usual size of ours.
         squares = np.square(collection.edges.numbers[self.edges]).sum(axis=0)
         usual = np.where(squares > 0, squares / max(len(self.edges), 1), 1)
-        self.precision = collection.edges.unit / usual
+        self.precision = collection.edges.unit / usual.clip(_LEAST_SQUARE)
 
     def _edge_table(self, graph: int) -> np.ndarray:
         """Which edge joins each two nodes, or -1; index -1 is no node."""

@@ -64,7 +64,9 @@ def hop_matrix(linked: NDArray[np.bool_]) -> NDArray[np.int32]:
 
 def hash_rows(table: NDArray) -> NDArray[np.uint64]:
     """Return a key for each row, the same for rows that agree in single precision."""
-    bits = (table.astype(np.float32) + np.float32(0)).astype(np.float64).view(np.uint64)
+    with np.errstate(over="ignore"):  # Infinity is as good a key as any.
+        single = table.astype(np.float32) + np.float32(0)
+    bits = single.astype(np.float64).view(np.uint64)
     salts = splitmix(np.arange(table.shape[1], dtype=np.uint64))
     return splitmix(bits + salts).sum(axis=1)
 

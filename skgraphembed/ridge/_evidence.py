@@ -32,7 +32,7 @@ def weigh_views(
     # which all rows are then equal.
     priorities = weights / (1 - np.random.default_rng(0).random(len(weights)))
     rows = np.sort(np.argsort(-priorities)[: min(_SAMPLED_ROWS, round(weights.sum()))])
-    kernels, spreads = _kernels(table[rows], views)
+    kernels, spreads = _kernels(table[rows].tocsc(), views)
     targets = targets[rows] - targets[rows[0]]  # so that a constant is exactly 0
     targets -= targets.mean(axis=0)
     scale = np.sqrt((targets**2).mean(axis=0))
@@ -49,12 +49,12 @@ def weigh_views(
 
 
 def _kernels(
-    table: sparse.csr_array, views: np.ndarray
+    columns: sparse.csc_array, views: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each view's centred kernel, divided by its spread; and those spreads."""
-    columns, kernels, spreads = table.tocsc(), [], []
+    kernels, spreads = [], []
     for view in range(views.max() + 1):
-        gram = gram_matrix(columns[:, views == view])
+        gram = gram_matrix(columns, (views == view).astype(float))
         kernel = weigh_kernel(gram, np.ones(len(gram)))
         spread = max(kernel.trace(), _LEAST_SPREAD * gram.trace()) / len(gram) or 1.0
         kernels.append(kernel / spread)

@@ -15,21 +15,27 @@ from .._utils import chunk_slices
 from ._coordinate_descent import descend
 
 _COMMON_SHARE = 1 / 16  # Columns in more rows than this multiply faster when dense.
-_CHUNK_CELLS = 2**22
+_CHUNK_COLUMNS = 2048
 # Factorising beats iterating up to so many rows, times the root of the number of
 # targets, as long as the kernel fits in memory.
 _DIRECT_ROWS, _MOST_DIRECT_ROWS = 800, 6000
 
 
-def gram_matrix(table: sparse.csr_array) -> np.ndarray:
-    """The dot products of the rows, in float64."""
-    columns, n_rows = sparse.csc_array(table, dtype=float), table.shape[0]
-    counts = np.diff(columns.indptr)
+def gram_matrix(table: sparse.csc_array, scales: np.ndarray) -> np.ndarray:
+    """The dot products of the rows in float64, once each column is scaled."""
+    counts, n_rows = np.diff(table.indptr) * (scales != 0), table.shape[0]
     is_common = counts > _COMMON_SHARE * n_rows
-    rare, common = columns[:, (counts > 0) & ~is_common], columns[:, is_common]
+
+    def scaled(columns: np.ndarray) -> sparse.csc_array:
+        part: sparse.csc_array = table[:, columns]
+        part.data = part.data * scales[columns].repeat(counts[columns])
+        return part
+
+    rare = scaled(np.flatnonzero((counts > 0) & ~is_common))
     gram: np.ndarray = (rare @ rare.T).toarray()
-    for chunk in chunk_slices(common.shape[1], _CHUNK_CELLS // n_rows):
-        block = common[:, chunk].toarray()
+    common = np.flatnonzero(is_common)
+    for chunk in chunk_slices(len(common), _CHUNK_COLUMNS):
+        block = scaled(common[chunk]).toarray()
         gram += block @ block.T
     return gram
 
@@ -71,7 +77,7 @@ def _factorize(
     weightings: np.ndarray,
     alpha: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    kernel = gram_matrix(table @ sparse.diags_array(np.sqrt(variances)))
+    kernel = gram_matrix(table.tocsc(), np.sqrt(variances))
     duals = np.zeros((len(weightings), *targets.shape))
     for dual, roots in zip(duals, np.sqrt(weightings), strict=True):
         rows = np.flatnonzero(roots)

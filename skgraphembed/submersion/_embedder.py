@@ -136,8 +136,8 @@ class SubmersionEmbedder(
         Stop once five iterations gain, on average, under this share of the first cost.
     max_train_nodes : int or "auto", default="auto"
         Past this many nodes, train on an even sample of each graph's nodes. "auto" is
-        200,000, or fewer if the nodes of a graph are much alike or share its scores.
-        Every graph keeps at least one, and prediction always uses all.
+        200,000, or fewer if the nodes of a graph are much alike, share its scores, or
+        have long vectors. Every graph keeps at least one, and prediction uses all.
     random_state : int or RandomState, optional
         Draws the fingerprint's partitions, and the start's directions beyond the width
         of the node vectors. None stands for one fixed draw.
@@ -707,10 +707,12 @@ class SubmersionEmbedder(
 
     def _apply(self, output: Callable[..., Any], samples: Samples) -> list[Any]:
         """Return one of the predictor's outputs for each chunk of the samples."""
+        samples = samples.checked(self.schema_)
         return map_chunks(
             partial(output, self._predictor()),
-            samples.checked(self.schema_),
+            samples,
             chunk_size=samples.chunk_size,
+            n_bytes=samples.n_bytes,
             n_jobs=self.n_jobs,
             verbose=self.verbose,
             label="Scoring",

@@ -12,13 +12,23 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import validate_data
 
-from .._utils import Table, fair_quota, group_of_row, make_offsets, map_chunks
+from .._utils import (
+    LARGEST_VALUE,
+    Table,
+    are_in_range,
+    fair_quota,
+    group_of_row,
+    make_offsets,
+    map_chunks,
+    spread_nodes,
+)
 from ..features import GraphFingerprint, NeighborhoodFeatures
 from ..graph import (
     Dense,
     Graph,
     Schema,
     as_array,
+    graph_bytes,
     is_frame,
     labels_checked,
     object_array,
@@ -26,10 +36,11 @@ from ..graph import (
     read_graphs,
 )
 from ._scores import ScoredNodes
-from ._subsampling import PILOT_NODES, node_correlation, spread_nodes
+from ._subsampling import PILOT_NODES, node_correlation
 
 _CHUNK_GRAPHS, _CHUNK_ROWS = 128, 2048  # Enough to hide the cost of a call.
 _MAX_TRAIN_NODES = 200_000  # More add time and memory, but no accuracy.
+_MAX_TRAIN_VALUES = 2**24  # In their vectors, of which training holds a few copies.
 _SCORED_NODES, _SCORED_NODES_PER_CLASS = 2**14, 256  # If scores say most, these do.
 _PILOT_GRAPHS = 8  # The fewest whose differences can be told from those within them.
 _NODES_WORTH = 4  # Over the squared correlation of a graph's nodes: those that say all.
@@ -60,6 +71,11 @@ class Samples:
         if chunk == slice(0, len(self)):  # slicing a sparse table is slow
             return self
         return Samples(self.items[chunk], self.names[chunk])
+
+    @property
+    def n_bytes(self) -> list[int] | None:
+        """The size of each graph. A table's rows are scored a few at a time anyway."""
+        return None if self.is_table else graph_bytes(self.items)
 
     def take(self, rows: np.ndarray) -> Samples:
         """Return some of the samples."""
@@ -124,10 +140,13 @@ def read_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Samples:
     if sparse.issparse(table):
         table = sparse.csr_array(table, copy=not table.has_canonical_format)
         table.sum_duplicates()
-    if not np.isfinite(table.data if sparse.issparse(table) else table).all():
-        row = np.flatnonzero(~np.isfinite(abs(table).sum(axis=1)))[0]
+    if not are_in_range(table.data if sparse.issparse(table) else table):
+        row = next(
+            i for i, x in enumerate(table) if not are_in_range(np.asarray(x.data))
+        )
         raise ValueError(
-            f"X[{row}] contains NaN or infinity, or is masked. Impute or drop it."
+            f"X[{row}] contains NaN or infinity, is masked, or has a value beyond "
+            f"{LARGEST_VALUE:g}. Impute or drop it."
         )
     may_be_ids = isinstance(X, np.ndarray) and X.dtype == object
     if reset and _are_alike(table, in_any_order=may_be_ids):
@@ -213,26 +232,36 @@ def training_vectors(
     graphs: list[Graph], features: Any, schema: Schema, budget: Any, **workers: Any
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the node vectors to train on, and how many each graph gave."""
+
+    def sample(graphs: list[Graph], quota: int, **workers: Any) -> tuple[Any, Any]:
+        chunks = map_chunks(
+            _sample_chunk,
+            graphs,
+            features,
+            schema,
+            quota,
+            chunk_size=_CHUNK_GRAPHS,
+            n_bytes=graph_bytes(graphs),
+            label="Describing nodes",
+            **workers,
+        )
+        return _join(chunks)
+
     sizes = np.array([graph.n_nodes for graph in graphs])
     quota = fair_quota(sizes, _MAX_TRAIN_NODES if budget == "auto" else budget)
     if budget == "auto" and sizes.sum() > PILOT_NODES:
         count = max(_PILOT_GRAPHS, PILOT_NODES * len(sizes) // sizes.sum())
         pilot = np.random.default_rng(0).permutation(len(graphs))[:count]
-        vectors, offsets = node_vectors([graphs[i] for i in pilot], features, schema)
-        correlation = node_correlation(vectors, group_of_row(offsets))
+        vectors, counts = sample(
+            [graphs[i] for i in pilot], PILOT_NODES // _PILOT_GRAPHS
+        )
+        correlation = node_correlation(vectors, group_of_row(make_offsets(counts)))
         enough = round(_NODES_WORTH / correlation**2)
         quota = min(quota, max(enough, fair_quota(sizes, PILOT_NODES)))
-    chunks = map_chunks(
-        _sample_chunk,
-        graphs,
-        features,
-        schema,
-        quota,
-        chunk_size=_CHUNK_GRAPHS,
-        label="Describing nodes",
-        **workers,
-    )
-    return _join(chunks)
+        quota = min(
+            quota, fair_quota(sizes, _MAX_TRAIN_VALUES // (vectors.shape[1] or 1))
+        )
+    return sample(graphs, quota, **workers)
 
 
 def fingerprint_vectors(
@@ -245,6 +274,7 @@ def fingerprint_vectors(
     """Let a fingerprint learn from graphs; return their table, and training vectors."""
     if budget == "auto":
         budget = max(_SCORED_NODES, _SCORED_NODES_PER_CLASS * n_classes)
+        budget = min(budget, _MAX_TRAIN_VALUES // fingerprint._node_width())
     quota = fair_quota(np.array([graph.n_nodes for graph in graphs]), budget)
     table, chunks = fingerprint._learn(
         graphs, schema, partial(_sample_nodes, quota=quota)

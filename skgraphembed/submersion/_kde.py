@@ -47,7 +47,8 @@ def _locate(
     """
     first, last = np.float32(0), np.float32(n_points - 2)
     for i in range(len(row)):
-        position = min(max(row[i] - origin, first), last)
+        position = row[i] - origin
+        position = min(position, last) if position > first else first  # NaN too
         cell = np.int32(position)
         cells[i] = cell
         shares[i] = position - np.float32(cell) if cell else np.float32(1)

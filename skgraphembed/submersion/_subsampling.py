@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._utils import Table, group_of_row, make_offsets
+from .._utils import Table
 
 # Enough to tell how alike a graph's nodes are, and cheap to train on.
 PILOT_NODES = 4096
 _LEAST_CORRELATION = 0.01  # No sample can show that nodes are wholly independent.
-_GOLDEN_RATIO = (1 + 5**0.5) / 2  # Its multiples spread most evenly, modulo 1.
 
 
 class Nodes(NamedTuple):
@@ -85,22 +84,3 @@ def node_correlation(vectors: np.ndarray, graphs: np.ndarray) -> float:
     share = np.mean(within[varies] / total[varies]) * unbiased
     # Rounded, so that the order of the nodes cannot show in the last digits.
     return float(np.clip(1 - share, _LEAST_CORRELATION, 1).round(3))
-
-
-def spread_nodes(vectors: np.ndarray, offsets: np.ndarray, quota: int) -> np.ndarray:
-    """Return up to `quota` rows of each graph, whatever order its nodes came in.
-
-    Nodes are ranked along one fixed direction, and taken at even intervals. The
-    intervals' phase moves from graph to graph, so that no rank is favoured.
-    """
-    sizes = np.diff(offsets)
-    direction = np.random.default_rng(0).random(vectors.shape[1])
-    order = np.lexsort(
-        (np.einsum("ij,j->i", vectors, direction), group_of_row(offsets))
-    )
-    counts = np.minimum(sizes, quota)
-    graph = group_of_row(starts := make_offsets(counts))
-    ranks = np.arange(len(graph)) - starts[graph]
-    phases = (0.5 + graph * _GOLDEN_RATIO) % 1
-    places = ((ranks + phases) * sizes[graph] / counts[graph]).astype(np.intp)
-    return order[offsets[graph] + places]

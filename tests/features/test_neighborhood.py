@@ -160,3 +160,10 @@ def test_a_ring_is_seen_at_its_length(length):
 def test_a_hub_has_its_triangles_but_is_not_searched_through():
     counts = cycles(nx.wheel_graph(2000))
     assert_array_equal(counts[:2], [[1999, 0, 0, 0, 0, 0], [2, 0, 0, 0, 2, 2]])
+
+
+def test_a_walk_stays_where_every_edge_weighs_nothing():
+    path = nx.Graph([(0, 1, {"weight": 0}), (1, 2, {"weight": 2})])
+    (graph,) = NeighborhoodFeatures(1, context=False).fit_transform([path])
+    own, after_a_hop = np.hsplit(graph.features, 2)
+    assert_allclose(after_a_hop, own[[0, 2, 1]])

@@ -7,7 +7,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from skgraphembed import Graph, SubmersionEmbedder
-from skgraphembed._utils import fair_quota, rank_in_group
+from skgraphembed._utils import fair_quota, rank_in_group, spread_nodes
 from skgraphembed.datasets import make_graph_classes
 from skgraphembed.features import (
     Codebook,
@@ -20,7 +20,6 @@ from skgraphembed.preprocessing import ProximityGraph
 from skgraphembed.submersion._inputs import training_vectors
 from skgraphembed.submersion._subsampling import (
     node_correlation,
-    spread_nodes,
 )
 from tests.submersion.helper import bags, clouds, labelled_graphs
 

@@ -1,7 +1,18 @@
+from zipfile import ZipFile
+
+import joblib
 import numpy as np
 import pytest
 
-from skgraphembed._utils import check_number, check_option, jit, map_chunks, require
+from skgraphembed._utils import (
+    CHUNK_BYTES,
+    bounded_slices,
+    check_number,
+    check_option,
+    jit,
+    map_chunks,
+    require,
+)
 from skgraphembed.matching._structure import _fill_hops
 from tests.contract.test_safety import run_python
 
@@ -31,16 +42,57 @@ def test_chunks_come_back_in_order_with_a_bar(n_jobs, capsys):
     assert "Adding: 100%" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    "backend", ["loky", "multiprocessing", "sequential", "threading"]
+)
+def test_every_backend_shows_a_bar(backend, capsys):
+    with joblib.parallel_config(backend=backend):
+        sums = map_chunks(sum, range(7), chunk_size=3, n_jobs=2, verbose=1)
+    assert sums == [3, 12, 6]
+    assert "100%" in capsys.readouterr().err
+
+
+def test_a_chunk_ends_at_its_count_or_before_it_gets_too_large():
+    tenths = [1, 1, 1, 1, 30, 1, 6, 3, 5, 6]
+    chunks = bounded_slices([CHUNK_BYTES * x // 10 for x in tenths], 8)
+    assert [tenths[x] for x in chunks] == [[1, 1, 1, 1], [30], [1, 6, 3], [5], [6]]
+
+
+KERNELS = (
+    "from skgraphembed._utils import jit\n"
+    "@jit\ndef base():\n    return {}\n"
+    "@jit\ndef total():\n    return base() + 1\n"
+)
+REPORT = "from kernels import *; print(total(), len(total._load().stats.cache_hits))"
+
+
+@pytest.mark.parametrize("files", ["*.nbi", "*.nbc"])
+def test_a_damaged_cache_is_compiled_and_written_again(files, tmp_path):
+    def run():
+        return run_python(REPORT, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)).split()
+
+    (tmp_path / "kernels.py").write_text(KERNELS.format(1))
+    run()
+    first, second = tmp_path.rglob(files)
+    first.write_bytes(first.read_bytes()[:40])
+    second.write_bytes(b"")
+    assert [run(), run()] == [["2", "0"], ["2", "1"]]
+
+
+@pytest.mark.parametrize("name", ["shipped.zip", "shipped.whl"])
+def test_a_kernel_runs_from_an_archive_though_nothing_can_be_written(name, tmp_path):
+    with ZipFile(tmp_path / name, "w") as archive:
+        archive.writestr("kernels.py", KERNELS.format(1))
+    code = f"import sys; sys.path.append({name!r}); {REPORT}"
+    blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(tmp_path / name))
+    assert run_python(code, tmp_path, **blocked).split() == ["2", "0"]
+
+
 def test_a_cached_kernel_follows_its_callee(tmp_path):
     def run(base):
         if base:
-            (tmp_path / "kernels.py").write_text(
-                "from skgraphembed._utils import jit\n"
-                f"@jit\ndef base():\n    return {base}\n"
-                "@jit\ndef total():\n    return base() + 1\n"
-            )
-        report = "print(total(), len(total._load().stats.cache_hits))"
-        return run_python(f"from kernels import *; {report}", tmp_path).split()
+            (tmp_path / "kernels.py").write_text(KERNELS.format(base))
+        return run_python(REPORT, tmp_path).split()
 
     assert [run(1), run(None), run(20)] == [["2", "0"], ["2", "1"], ["21", "0"]]
 

@@ -1,11 +1,12 @@
 """What the views read: a chunk of graphs, and a survey of the training graphs."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..._utils import make_offsets, refine_colors
+from ..._utils import fair_quota, make_offsets, refine_colors, spread_nodes
 from ...graph import Packed, Schema
 from .._cycles import N_CYCLE_LENGTHS
 from .._neighborhood import summarize_nodes
@@ -24,6 +25,7 @@ _GRAPH_CUTS = np.tile([4, 8], 96)
 _CONTINUOUS_REPEATS = 4
 # Keeps the mean vector off the planes, where rounding would decide.
 _PLANE_OFFSET = 1e-6
+_SURVEYED_VALUES = 2**22  # Of the nodes' vectors. Past that, the nodes are sampled.
 
 
 class Survey(NamedTuple):
@@ -39,13 +41,28 @@ class Survey(NamedTuple):
     total_scaler: Scaler
 
     @classmethod
-    def fit(cls, chunk: Chunk, rng: np.random.Generator) -> Self:
-        """Survey a chunk that has nodes."""
-        packed = chunk.packed
-        n_values = (np.diff(np.sort(packed.features.T)) > 0).sum(axis=1) + 1
-        has_few_weights = are_few(packed.weights)
+    def fit(
+        cls, chunks: Iterable[Chunk], sizes: np.ndarray, rng: np.random.Generator
+    ) -> Self:
+        """Survey some graphs, which have `sizes` nodes each, a chunk at a time."""
+        parts = []
+        for chunk in chunks:
+            packed, near = chunk.packed, chunk.near
+            quota = fair_quota(sizes, _SURVEYED_VALUES // near.shape[1])
+            rows = spread_nodes(near, packed.offsets, quota)
+            nodes = packed.features[rows], chunk.own[rows], near[rows]
+            parts.append(
+                [*nodes, np.unique(packed.weights), chunk.pooled, chunk.totals]
+            )
+        features, own, near, weights, pooled, totals = map(
+            np.concatenate, zip(*parts, strict=True)
+        )
+        n_values = (np.diff(np.sort(features.T)) > 0).sum(axis=1) + 1
+        has_few_weights = are_few(weights)
         is_categorical = bool(has_few_weights and (n_values <= _MAX_VALUES).all())
-        is_categorical &= not (packed.positions.size or packed.edge_features.size)
+        is_categorical &= not (
+            chunk.schema.n_dimensions or chunk.schema.n_edge_features
+        )
         node_cuts, side_cuts, graph_cuts = (
             np.tile(cuts, 1 if is_categorical else _CONTINUOUS_REPEATS)
             for cuts in (_NODE_CUTS, _NEIGHBORHOOD_CUTS, _GRAPH_CUTS)
@@ -55,12 +72,12 @@ class Survey(NamedTuple):
         return cls(
             np.flatnonzero(n_values <= _MAX_VALUES),
             has_few_weights,
-            Partitions.fit(chunk.own, node_cuts, rng),
-            Scaler.fit(chunk.near),
-            rng.standard_normal((chunk.near.shape[1], len(planes))),
+            Partitions.fit(own, node_cuts, rng),
+            Scaler.fit(near),
+            rng.standard_normal((near.shape[1], len(planes))),
             Partitions(planes, offsets, make_offsets(side_cuts)),
-            Partitions.fit(chunk.pooled[np.diff(packed.offsets) > 0], graph_cuts, rng),
-            Scaler.fit(chunk.totals),
+            Partitions.fit(pooled, graph_cuts, rng),
+            Scaler.fit(totals),
         )
 
 
@@ -75,9 +92,7 @@ class Chunk:
     ) -> None:
         self.packed, self.schema, self.vectors = packed, schema, vectors
         self.on_cycle: np.ndarray = np.asarray(cycles[:, :N_CYCLE_LENGTHS].any(axis=1))
-        width = vectors.shape[1] // (
-            1 + N_HOPS * (1 + schema.directed) * schema.has_edges
-        )
+        width = vectors.shape[1] // n_blocks(schema)
         self.own, self.near = vectors[:, :width], vectors[:, : 2 * width]
 
     @cached_property
@@ -155,6 +170,11 @@ class Chunk:
         ]
         parts += [f"{kinds.count(kind)} {kind}" for kind in dict.fromkeys(kinds)]
         return ", ".join([*parts, "cyclic"] if self.on_cycle[node] else parts)
+
+
+def n_blocks(schema: Schema) -> int:
+    """How many blocks a node's vector has: its own, and one for each hop and way."""
+    return 1 + N_HOPS * (1 + schema.directed) * schema.has_edges
 
 
 def short_hash(hashes: np.ndarray) -> np.ndarray:

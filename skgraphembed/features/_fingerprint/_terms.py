@@ -17,6 +17,7 @@ _WIDTHS = {"view": 4, "reach": 5, "first": 22, "second": 27, "rung": 6}
 _SHIFTS = dict(zip(_WIDTHS, 64 - np.cumsum([*_WIDTHS.values()]), strict=True))
 # Counts are told apart one by one up to 8, and then by factors of the root of 2.
 LADDER = np.r_[1:8, np.ceil(8 * 2 ** (np.arange(57) / 2))].astype(np.int64)
+_SORTED_TERMS = 2**21  # The most that are counted together.
 
 
 def make_terms(**fields: int | np.ndarray) -> np.ndarray:
@@ -187,19 +188,43 @@ class Vocabulary(NamedTuple):
 
     def grown(self, tallies: Sequence[Tally], room: dict[int, int | None]) -> Self:
         """Add the commonest new terms of each view, as many as it has `room` for."""
-        found = np.concatenate([tally.terms for tally in tallies])
-        new = Vocabulary.of(
-            np.unique(found, return_counts=True)[0]
-        )  # sorts, so is faster
-        counts = np.bincount(new.columns(found), np.hstack([x.counts for x in tallies]))
-        views = np.where(self.columns(new.terms) < 0, field(new.terms, "view"), -1)
-        kept = [self.terms]
-        for view, most in room.items():
-            terms, weights = new.terms[views == view], counts[views == view]
+        n_parts = sum(len(tally.terms) for tally in tallies) // _SORTED_TERMS + 1
+        terms, counts = self.terms[:0], np.zeros(0)
+        for part in range(n_parts):
+            found, totals = _totals(tallies, part, n_parts)
+            is_new = self.columns(found) < 0
+            terms, counts = np.r_[terms, found[is_new]], np.r_[counts, totals[is_new]]
+            kept = _commonest(terms, counts, room)
+            terms, counts = terms[kept], counts[kept]
+        return self.of(np.r_[self.terms, np.sort(terms)])
+
+
+def _totals(
+    tallies: Sequence[Tally], part: int, n_parts: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct terms that fall in one part, and how often each was found."""
+    chosen = [field(tally.terms, "second") % n_parts == part for tally in tallies]
+    pieces = [
+        (x.terms[own], x.counts[own]) for x, own in zip(tallies, chosen, strict=True)
+    ]
+    found, counts = map(np.concatenate, zip(*pieces, strict=True))
+    terms = np.unique(found, return_counts=True)[0]  # This form sorts, which is faster.
+    return terms, np.bincount(Vocabulary.of(terms).columns(found), counts)
+
+
+def _commonest(
+    terms: np.ndarray, counts: np.ndarray, room: dict[int, int | None]
+) -> np.ndarray:
+    """The indices of the commonest terms of each view, as many as it has `room` for."""
+    views, kept = field(terms, "view"), []
+    for view, most in room.items():
+        own = np.flatnonzero(views == view)
+        if most is not None and len(own) > most:
             # Ties go by the last field, so as not to favour a depth or a kind of node.
-            order = np.lexsort([field(terms, "second"), -weights])
-            kept.append(np.sort(terms[order[:most]]))
-        return self.of(np.concatenate(kept))
+            keys = terms[own], field(terms[own], "second"), -counts[own]
+            own = own[np.lexsort(keys)[:most]]
+        kept.append(own)
+    return np.concatenate(kept)
 
 
 def _rows(views: list[Entries], columns: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -16,6 +16,7 @@ from ..._utils import (
     Estimator,
     RandomStateLike,
     atomic,
+    bounded_slices,
     check_number,
     check_option,
     map_chunks,
@@ -26,6 +27,7 @@ from ...graph import (
     Graphs,
     Schema,
     check_some_nodes,
+    graph_bytes,
     node_ids,
     pack_kinds,
     read_graphs,
@@ -33,7 +35,7 @@ from ...graph import (
 from .._cycles import count_cycles
 from .._geometry import DistanceHistogram
 from .._neighborhood import NeighborhoodFeatures
-from ._chunk import N_HOPS, Chunk, Survey
+from ._chunk import N_HOPS, Chunk, Survey, n_blocks
 from ._terms import LADDER, Entries, Tally, Vocabulary, field
 from ._views import VIEWS, count, nodes_behind
 
@@ -283,10 +285,11 @@ class GraphFingerprint(TransformerMixin, Estimator):
             self.node_steps_.insert(0, histograms)
         self.node_steps_[-1].schema_ = self._node_schema()
         self.node_steps_[-1]._fit(self._prepared(sample))
-        chunk = self._chunk(sample)
-        self._survey = chunk.survey = Survey.fit(chunk, rng)
+        chunks = bounded_slices(graph_bytes(sample), len(sample))
+        sizes = np.array([graph.n_nodes for graph in sample])
+        self._survey = Survey.fit((self._chunk(sample[x]) for x in chunks), sizes, rng)
         self._vocabulary = Vocabulary.of(np.zeros(0, np.uint64))
-        self._words = chunk.words({})
+        self._words: dict[int, str] = {}
 
     def _learn(
         self, graphs: list[Graph], schema: Schema, read_nodes: NodeReader | None = None
@@ -342,6 +345,7 @@ class GraphFingerprint(TransformerMixin, Estimator):
             read,
             *shared,
             chunk_size=_count_within(graphs, _CHUNK_CELLS),
+            n_bytes=graph_bytes(graphs),
             n_jobs=self.n_jobs,
             verbose=self.verbose,
             label=type(self).__name__,
@@ -364,6 +368,10 @@ class GraphFingerprint(TransformerMixin, Estimator):
         """What the prepared graphs carry."""
         n_bins = sum(step.n_bins for step in self.node_steps_[:-1])
         return replace(self.schema_, n_features=self.schema_.n_features + n_bins)
+
+    def _node_width(self) -> int:
+        """The number of columns in a node's vector."""
+        return len(self._survey.total_scaler.mean) // 2 * n_blocks(self.schema_)
 
     def _ids(self, graph: Graph) -> Sequence[Hashable]:
         return (

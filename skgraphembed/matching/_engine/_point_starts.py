@@ -17,6 +17,7 @@ _BASIS_NEIGHBOR = 2  # The third nearest: far enough that noise turns a frame li
 _MODEL_BASES = {2: 8, 3: 5}  # By dimension, the neighbours that could be its image.
 _GUESSES_EACH = 4  # The best frame of an anchor is often a lucky one.
 _TOLERANCE = 0.1  # The squared distance, in a frame, past which a point is missing.
+_FARTHEST = 1e15  # In a frame. Its square fits single precision.
 
 
 class PointBudget(NamedTuple):
@@ -116,7 +117,8 @@ def _frames(points: np.ndarray, near: np.ndarray, bases: np.ndarray) -> np.ndarr
         last /= np.linalg.norm(last, axis=-1, keepdims=True) + 1e-12
         axes[:, :, 1] = np.cross(last, axes[:, :, 0])
     axes = np.concatenate([axes, last[:, :, None]], axis=2) / length[..., None, None]
-    return (offsets[:, None] @ axes.swapaxes(2, 3)).astype(np.float32)
+    coordinates = offsets[:, None] @ axes.swapaxes(2, 3)
+    return coordinates.clip(-_FARTHEST, _FARTHEST).astype(np.float32)
 
 
 def _local_guesses(problems: Problems, problem: int, n_anchors: int) -> Maps:
