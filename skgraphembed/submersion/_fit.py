@@ -10,12 +10,14 @@ from sklearn.utils import check_random_state
 from .._utils import borrow_blas_threads, progress
 from ._model import Model
 from ._objective import Objective
+from ._pooling import Pooling
 from ._solvers import Penalty, Solution, lbfgs, levenberg_marquardt
 from ._subsampling import Nodes
 from ._whitening import (
     Frame,
     ScoreColumns,
     fit_frame,
+    is_mostly_zero,
     is_wide,
     ordered_axes,
     orthonormal,
@@ -60,19 +62,24 @@ def train(
         labels = nodes.labels[order]
         weights, n_samples = _sample_weights(nodes, order, class_weights)
         prior = np.bincount(labels, weights, len(class_weights)) / n_samples
+        table, pooling = nodes.vectors, None
+        if is_mostly_zero(table) and not settings.scores.width:
+            pooling = Pooling.fit(table, merge=settings.penalty != "l1")
+            table = pooling.apply(table).astype(table.dtype)
         frame = fit_frame(
-            nodes.vectors,
+            table,
             order,
             labels,
             weights,
             len(prior),
             settings.n_components,
             settings.scores,
+            pooling.emphasis if pooling else 1,
         )
 
         start = _start(frame, prior, settings)
         if previous is not None:
-            start = _carry_over(previous, frame)
+            start = _carry_over(previous, frame, pooling)
         if settings.penalty == "l1":  # Its zeros must belong to the user's own columns.
             vectors, start = frame.scaled, start @ frame.whitening.T
         else:
@@ -90,7 +97,7 @@ def train(
             objective, penalty, start, settings.max_iter, settings.tol, tick
         )
         model = _assemble(objective, solution.maps, frame, prior, settings)
-        return _with_background(model, nodes), solution
+        return _with_background(model._replace(pooling=pooling), nodes), solution
 
 
 def _sample_weights(
@@ -121,9 +128,9 @@ def _start(frame: Frame, prior: np.ndarray, settings: Settings) -> np.ndarray:
     )
 
 
-def _carry_over(previous: Model, frame: Frame) -> np.ndarray:
+def _carry_over(previous: Model, frame: Frame, pooling: Pooling | None) -> np.ndarray:
     """Express a model's maps in a new whitened frame, in bandwidths."""
-    maps, scale = previous.submersions() / previous.bandwidth, frame.ranges.scale
+    maps, scale = previous.submersions(pooling) / previous.bandwidth, frame.ranges.scale
     maps = np.divide(maps, scale, out=np.zeros_like(maps), where=scale > 0)
     return maps @ linalg.pinv(frame.whitening).T
 

@@ -66,7 +66,7 @@ def _own_positions(nodes: Nodes, model: Model) -> np.ndarray:
     """Embed each node by its class's map; blends of nodes near there lose least."""
     vectors = nodes.vectors
     positions = np.zeros((vectors.shape[0], model.maps.shape[1]))
-    if n_scores := len(model.ranges.scale) - vectors.shape[1]:
+    if n_scores := model.n_features - vectors.shape[1]:
         vectors = np.pad(vectors, [(0, 0), (0, n_scores)])
     for label in np.unique(nodes.labels):
         rows = np.flatnonzero(nodes.labels == label)

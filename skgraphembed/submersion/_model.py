@@ -13,6 +13,7 @@ from ._kde import (
     pull_back,
     smooth,
 )
+from ._pooling import Pooling
 from ._subsampling import Nodes
 from ._whitening import Ranges, dense_if_narrow
 
@@ -35,8 +36,8 @@ class Scores(NamedTuple):
 class Model(NamedTuple):
     """All that is needed to score node vectors.
 
-    A vector is clipped, reduced by `basis` if there is one, and mapped to positions,
-    which count grid steps.
+    A vector is pooled if it is sparse, clipped, reduced by `basis` if there is one, and
+    mapped to positions, which count grid steps.
     """
 
     ranges: Ranges
@@ -49,6 +50,7 @@ class Model(NamedTuple):
     bandwidth: float
     temperature: float
     background: float  # the log density below which the priors take over
+    pooling: Pooling | None = None  # The other fields then describe its pools.
 
     @property
     def step(self) -> float:
@@ -60,27 +62,36 @@ class Model(NamedTuple):
         """The log density of a node that is far off along every component."""
         return self.maps.shape[1] * float(np.log(FLOOR / self.bandwidth))
 
-    def submersions(self) -> np.ndarray:
-        """Return the maps from the user's columns to the embedding."""
-        maps = self.maps if self.basis is None else self.maps @ self.basis.T
-        return maps * self.step
+    @property
+    def n_features(self) -> int:
+        """The number of columns in a node vector."""
+        return self.pooling.n_features if self.pooling else len(self.ranges.scale)
 
-    def locate(self, vectors: Table) -> np.ndarray:
-        """Return the positions of a dense or CSR table's rows under every map."""
-        vectors = self.ranges.clip(vectors)
-        reduced = vectors if self.basis is None else vectors @ self.basis
-        return project(self.maps, reduced)
+    def submersions(self, pooling: Pooling | None = None) -> np.ndarray:
+        """Return the maps to the embedding, from the user's columns or their pools."""
+        maps = self.maps if self.basis is None else self.maps @ self.basis.T
+        flat = maps.reshape(-1, maps.shape[2]) * self.step
+        if pooling:
+            flat = flat @ pooling.transfer(self.pooling)
+        elif self.pooling:
+            flat = flat @ self.pooling.matrix
+        return flat.reshape(*maps.shape[:2], -1)
+
+    def _pooled(self, vectors: Table) -> Table:
+        return self.pooling.apply(vectors) if self.pooling else dense_if_narrow(vectors)
+
+    def _locate(self, maps: np.ndarray, pooled: Table) -> np.ndarray:
+        clipped = self.ranges.clip(pooled)
+        return project(maps, clipped if self.basis is None else clipped @ self.basis)
 
     def locate_under(self, label: int, vectors: Table) -> np.ndarray:
-        """Return the positions under one class's map."""
-        return self._replace(maps=self.maps[label, None]).locate(
-            dense_if_narrow(vectors)
-        )
+        """Return the positions of a dense or CSR table's rows under one class's map."""
+        return self._locate(self.maps[label, None], self._pooled(vectors))
 
     def score(self, vectors: Table) -> Scores:
         """Score the rows of a dense or CSR table."""
-        vectors = dense_if_narrow(vectors)
-        positions = self.locate(vectors)
+        vectors = self._pooled(vectors)
+        positions = self._locate(self.maps, vectors)
         log_densities = interpolate(positions, self.origins, self.tables)
         best = log_densities.max(axis=0)
         prior = self.prior[:, None]

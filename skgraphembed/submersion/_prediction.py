@@ -37,7 +37,7 @@ class Predictor(NamedTuple):
         vectors, offsets = nodes
         size = max(_FEWEST_NODES, CHUNK_POSITIONS // self.model.origins.size)
         if not offsets[-1]:
-            vectors = np.zeros((0, len(self.model.ranges.scale)))
+            vectors = np.zeros((0, self.model.n_features))
         if offsets[-1] <= size:
             return NodeTable(output(self.model.score(vectors)), offsets)
         chunks = chunk_slices(offsets[-1], size)

@@ -1,5 +1,6 @@
 """The frame that maps are trained in: columns scaled, reduced if many, and whitened."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy import linalg, sparse
 
 from .._utils import Table, chunk_slices, n_trimmed, trimmed_range
 
-_NARROW_COLUMNS = 1024  # Up to here, a table is made dense and whitened whole.
+NARROW_COLUMNS = 1024  # Up to here, a table is made dense and whitened whole.
 _SPARSE_SHARE = 1 / 8  # Sparse products are the faster below this share of non-zeros.
 # Enough for a column's 1% ends, and its middle.
 _QUANTILE_ROWS, _OFFSET_ROWS = 2048, 256
@@ -27,7 +28,7 @@ _KRYLOV_DIRECTIONS, _KRYLOV_STEPS, _EXTRA_AXES = 512, (10, 24), 64
 
 def is_wide(vectors: Table) -> bool:
     """Whether a table has to be reduced before it is whitened."""
-    return vectors.shape[1] > _NARROW_COLUMNS
+    return vectors.shape[1] > NARROW_COLUMNS
 
 
 def dense_if_narrow(vectors: Table) -> Table:
@@ -35,13 +36,11 @@ def dense_if_narrow(vectors: Table) -> Table:
     return vectors if is_wide(vectors) else _dense(vectors)
 
 
-def _training_layout(vectors: Table) -> Table:
-    """Make a table dense or sparse by its contents, so its container cannot matter."""
+def is_mostly_zero(vectors: Table) -> bool:
+    """Whether a table is wide and sparse by its contents, whatever its container."""
     values = vectors if isinstance(vectors, np.ndarray) else vectors.data
-    n_cells = np.prod(vectors.shape)
-    if is_wide(vectors) and np.count_nonzero(values) < _SPARSE_SHARE * n_cells:
-        return sparse.csr_array(vectors)
-    return _dense(vectors)
+    n_cells = math.prod(vectors.shape)
+    return is_wide(vectors) and int(np.count_nonzero(values)) < _SPARSE_SHARE * n_cells
 
 
 class Ranges(NamedTuple):
@@ -54,23 +53,33 @@ class Ranges(NamedTuple):
     outer_high: np.ndarray
 
     def clip(self, vectors: Table) -> Table:
-        """Return a clipped float64 copy; a sparse array's zeros stay as they are."""
+        """Return a clipped float64 copy.
+
+        A wide table is measured from where its zeros are clipped to. So it stays
+        sparse, and a column's offset goes.
+        """
         if isinstance(vectors, np.ndarray):
             clipped = np.maximum(vectors, self.low)
-            return np.minimum(clipped, self.high, out=clipped)
-        columns = vectors.indices
-        data = np.clip(vectors.data, self.low[columns], self.high[columns])
-        return sparse.csr_array((data, columns, vectors.indptr), vectors.shape)
+            np.minimum(clipped, self.high, out=clipped)
+            if is_wide(vectors):
+                clipped -= np.clip(0, self.low, self.high)
+            return clipped
+        low, high = self.low[vectors.indices], self.high[vectors.indices]
+        data = np.clip(vectors.data, low, high) - np.clip(0, low, high)
+        return sparse.csr_array((data, vectors.indices, vectors.indptr), vectors.shape)
 
     def share_far(self, vectors: Table) -> np.ndarray:
         """Return the share of each row's columns that lie far outside their range."""
-        if not isinstance(vectors, np.ndarray):
-            data, columns = vectors.data, vectors.indices
-            far = (data < self.outer_low[columns]) | (data > self.outer_high[columns])
-            counts = np.diff(np.r_[0, far.cumsum()][vectors.indptr])
-        else:
+        if isinstance(vectors, np.ndarray):
             far = (vectors < self.outer_low) | (vectors > self.outer_high)
             counts = far.sum(axis=1) if far.any() else np.zeros(len(far))
+        else:
+            data, columns = vectors.data, vectors.indices
+            far = (data < self.outer_low[columns]) | (data > self.outer_high[columns])
+            far_if_zero = (self.outer_low > 0) | (self.outer_high < 0)
+            changes = far.astype(int) - far_if_zero[columns]
+            counts = np.diff(np.r_[0, changes.cumsum()][vectors.indptr])
+            counts += np.count_nonzero(far_if_zero)
         return counts / len(self.scale)
 
 
@@ -88,8 +97,6 @@ def _fit_ranges(vectors: Table, n_scores: int) -> Ranges:
     varies = width > noise
     scale = np.divide(1, width, out=np.zeros_like(width), where=varies)
     low, high = low - _CLIP_MARGIN * width, high + _CLIP_MARGIN * width
-    if is_wide(vectors):  # spare zeros, so that sparse and dense tables agree
-        low, high = np.minimum(low, 0), np.maximum(high, 0)
     margin = np.where(varies, _FAR_MARGIN * (most - least), np.inf)
     return Ranges(scale, low, high, least - margin, most + margin)
 
@@ -144,15 +151,18 @@ def fit_frame(
     n_classes: int,
     n_components: int,
     scores: ScoreColumns,
+    emphasis: np.ndarray | float = 1,
 ) -> Frame:
     """Scale the rows ``vectors[order]``, and find what whitens them within classes.
 
     `labels` and `weights` are in that order already. The weights sum to the number of
     independent samples, which sets how far the covariance is shrunk. Any
-    `scores` are stretched, so that the shrinkage falls on the others.
+    `scores` are stretched, so that the shrinkage falls on the others. So is each column
+    by its `emphasis`.
     """
-    vectors = _training_layout(vectors)
+    vectors = sparse.csr_array(vectors) if is_mostly_zero(vectors) else _dense(vectors)
     ranges = _fit_ranges(vectors, scores.width)
+    ranges.scale[:] *= emphasis
     if scores.width:
         unit = np.sqrt(len(ranges.scale) / scores.width)
         ranges.scale[-scores.width :] *= unit * min(scores.support**0.5, _MOST_EMPHASIS)
@@ -169,7 +179,7 @@ def fit_frame(
     between = shares @ ((means - shares @ means) ** 2).sum(axis=1)
 
     if is_wide(vectors):
-        basis, reduced = _reduce(scaled, labels, weights)
+        dual, reduced = _reduce(scaled, labels, weights)
         reduced_means = averaging @ reduced
         covariance = _within_covariance(reduced, labels, weights, reduced_means)
         squares = (scaled * scaled).sum(axis=1, dtype=float)
@@ -179,7 +189,7 @@ def fit_frame(
         within = covariance.trace()
     if scores.width:
         columns = np.eye(scores.width, len(covariance), len(covariance) - scores.width)
-        columns = basis[-scores.width :] if is_wide(vectors) else columns
+        columns = scaled[:, -scores.width :].T @ dual if is_wide(vectors) else columns
         covariance += (_SCORE_NOISE * unit) ** 2 * (columns.T @ columns)
     variances, axes = linalg.eigh(covariance, driver="evd")
     variances, axes = np.maximum(variances[::-1], 0), axes[:, ::-1]
@@ -194,7 +204,7 @@ def fit_frame(
     if is_wide(vectors):
         width = min(len(axes), max(n_components, n_classes + _EXTRA_AXES))
         kept = ordered_axes(reduced_means @ whitening, shares, width)
-        whitening = basis @ (whitening @ kept.T).astype(np.float32)
+        whitening = scaled.T @ (dual @ (whitening @ kept.T)).astype(np.float32)
     return Frame(ranges, offset, scaled, means, whitening)
 
 
@@ -204,8 +214,11 @@ def _scale(
     """Clip and scale into float32, moving dense columns near zero to keep digits."""
     if not isinstance(vectors, np.ndarray):
         scaled: sparse.csr_array = ranges.clip(vectors[order])
+        is_dense = np.bincount(scaled.indices, minlength=scaled.shape[1]) == len(order)
+        offset = is_dense * scaled.mean(axis=0)
+        scaled.data -= offset[scaled.indices]
         scaled.data *= ranges.scale[scaled.indices]
-        return np.zeros_like(ranges.scale), scaled.astype(np.float32)
+        return offset, scaled.astype(np.float32)
     offset = ranges.clip(vectors[:_OFFSET_ROWS]).mean(axis=0)
     scaled = np.empty(vectors.shape, np.float32)
     for rows in chunk_slices(len(order), _CHUNK_CELLS // len(offset) + 1):
@@ -241,8 +254,8 @@ def _reduce(
 
     Returns
     -------
-    basis : ndarray of shape (n_features, n_directions)
-        Orthonormal columns.
+    dual : ndarray of shape (n_nodes, n_directions)
+        The columns of ``vectors.T @ dual`` are an orthonormal basis.
     reduced : ndarray of shape (n_nodes, n_directions)
         The centred rows in that basis.
     """
@@ -254,7 +267,7 @@ def _reduce(
     block = roots * (labels[:, None] == np.unique(labels)[1:])
     if not block.size:
         block = roots * np.random.default_rng(0).standard_normal(roots.shape)
-    directions, images = [], []
+    images = []
     for _ in range(np.clip(_KRYLOV_DIRECTIONS // block.shape[1], *_KRYLOV_STEPS)):
         size = linalg.norm(block)
         for _ in range(2):  # once is not enough in floating point
@@ -264,17 +277,16 @@ def _reduce(
         if not block.size:
             break
         visited = np.vstack([visited, block.T])
-        directions.append((vectors.T @ (roots * block).astype(np.float32)).T)
-        image = vectors @ directions[-1].T
+        image = vectors @ (vectors.T @ (roots * block).astype(np.float32))
         images.append(image - shares @ image)
         block = roots * images[-1]
     if not np.any(images and images[0]):
-        return np.zeros((vectors.shape[1], 1), np.float32), np.zeros_like(roots)
+        return np.zeros_like(roots), np.zeros_like(roots)
     image = np.hstack(images)
     variances, axes = linalg.eigh(visited[1:] @ (roots * image), driver="evd")
     kept = variances > _RANK_TOLERANCE * variances[-1]
     axes = axes[:, kept] / np.sqrt(variances[kept])
-    return np.vstack(directions).T @ axes.astype(np.float32), image @ axes
+    return roots * (visited[1:].T @ axes), image @ axes
 
 
 def ordered_axes(means: np.ndarray, shares: np.ndarray, n_axes: int) -> np.ndarray:

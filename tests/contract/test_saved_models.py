@@ -82,8 +82,10 @@ def outline(value):
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return type(value), outline(value._asdict())
     if isinstance(value, dict):
-        # What the training graphs obeyed is None in format 1, which did not note it.
-        return {name: name == "_support" or outline(x) for name, x in value.items()}
+        # What the training graphs obeyed is None in format 1, which did not note it. So
+        # is the pooling of a sparse table, whose every column it kept.
+        optional = "_support", "pooling"
+        return {name: name in optional or outline(x) for name, x in value.items()}
     if isinstance(value, list):
         return [outline(part) for part in value[:1]]
     if isinstance(value, BaseEstimator) or type(value) in OBJECTS.values():
