@@ -105,6 +105,8 @@ def migrate(state: dict[str, Any]) -> dict[str, Any]:
         state |= {"roles": _roles(state), "count_labels": (), "literal_molecules": True}
     if "min_graphs" in state:  # a histogram of subtrees
         state["sparse_output"] = True
+    if "max_keypoints" in state:  # Images were never shrunk.
+        state["max_pixels"] = None
     if "mixtures_" in state:  # The supergraph classifier had no sample weights.
         state["_weight_units"] = np.ones(len(state["classes_"]))
     if "_encoder" in state:  # Every attribute guided a supergraph's search.

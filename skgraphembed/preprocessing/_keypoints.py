@@ -36,12 +36,27 @@ def _keypoints(
     return distinct[:max_keypoints, 1:], descriptors[:max_keypoints]
 
 
+def _shrunk(image: np.ndarray, max_pixels: int | None) -> np.ndarray:
+    if max_pixels is None or image.size <= max_pixels:
+        return image
+    shape = (np.array(image.shape) * (max_pixels / image.size) ** 0.5).clip(1)
+    resize = require("skimage.transform", "image").resize_local_mean
+    return resize(image, tuple(shape.astype(int)))
+
+
 def _keypoint_graphs(
-    stack: np.ndarray, contrast: float, max_keypoints: int | None
+    stack: np.ndarray,
+    contrast: float,
+    max_keypoints: int | None,
+    max_pixels: int | None,
 ) -> list[Graph]:
     graphs = []
     for image in stack:
-        positions, features = _keypoints(image, contrast, max_keypoints)
+        small = _shrunk(image, max_pixels)
+        positions, features = _keypoints(small, contrast, max_keypoints)
+        if small is not image:  # Whole numbers are the centres of pixels.
+            zoom = np.divide(image.shape, small.shape)[::-1]
+            positions = (positions + 0.5) * zoom - 0.5
         offsets = np.array([0, len(positions)])
         rows, columns = proximity_edges(positions, offsets)
         graphs += unpack(offsets, rows, columns, positions=positions, features=features)
@@ -63,6 +78,9 @@ class KeypointGraph(ImageToGraph):
     contrast : float, default=0.0133
         The least contrast of a keypoint (its difference of Gaussians), as a share of
         the image's range. Lower values give more nodes.
+    max_pixels : int or None, default=320000
+        Larger images are shrunk to this size, since SIFT needs about 650 bytes a pixel.
+        Positions still count the pixels of the original. None keeps every detail.
     n_jobs : int, optional
         The number of joblib workers.
     verbose : int, default=0
@@ -87,18 +105,19 @@ class KeypointGraph(ImageToGraph):
         *,
         max_keypoints: int | None = None,
         contrast: float = 0.0133,
+        max_pixels: int | None = 320_000,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
         self.max_keypoints = max_keypoints
         self.contrast = contrast
+        self.max_pixels = max_pixels
         self.n_jobs = n_jobs
         self.verbose = verbose
 
     def _fit(self, samples: list[np.ndarray]) -> None:
-        check_number(
-            "max_keypoints", self.max_keypoints, integer=True, low=1, also=[None]
-        )
+        for name in "max_keypoints", "max_pixels":
+            check_number(name, getattr(self, name), integer=True, low=1, also=[None])
         check_number("contrast", self.contrast, low=0, exclusive=True)
         require("skimage.feature", "image")
 
@@ -109,6 +128,7 @@ class KeypointGraph(ImageToGraph):
             samples,
             self.contrast,
             self.max_keypoints,
+            self.max_pixels,
             foreground="light",
             chunk_size=4,
         )

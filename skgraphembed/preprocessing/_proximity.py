@@ -7,8 +7,17 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import Delaunay, KDTree
 
-from .._utils import check_number, check_option, make_offsets, map_chunks
-from ..graph import Graph, GraphTransformer, split_nodes, unpack, with_parts
+from .._utils import check_number, check_option, map_chunks, rank_in_group
+from ..graph import (
+    Graph,
+    GraphTransformer,
+    Schema,
+    graph_bytes,
+    pack,
+    split_nodes,
+    unpack,
+    with_parts,
+)
 from ._points import MAX_NODES, check_points
 
 Edges = tuple[np.ndarray, np.ndarray]
@@ -16,6 +25,8 @@ Edges = tuple[np.ndarray, np.ndarray]
 _KINDS = ("delaunay", "knn", "gabriel", "relative", "complete")
 _MAX_TRIANGULATED_DIMENSIONS = 6
 _TOLERANCE = 1e-9
+_LARGEST_GROUP = 16  # More points than this at one place are a crowd.
+_CHUNK_GRAPHS = 64
 # A weight of zero would mean that there is no edge.
 _LEAST_WEIGHT = 1e-30
 
@@ -95,14 +106,24 @@ def _knn_edges(points: np.ndarray, n_neighbors: int) -> Edges:
     return rows, columns
 
 
-def _share_edges(edges: Edges, site_of_point: np.ndarray) -> Edges:
-    """Link the points at each site to each other and to those at linked sites."""
-    n_points, n_sites = len(site_of_point), site_of_point[-1] + 1
-    member = sparse.csr_array((np.ones(n_points), (np.arange(n_points), site_of_point)))
-    links = sparse.csr_array((np.ones(len(edges[0])), edges), shape=(n_sites, n_sites))
-    shared = member @ (links + links.T + sparse.eye_array(n_sites)) @ member.T
+def _share_edges(edges: Edges, site_of_point: np.ndarray, n_hosts: int) -> Edges:
+    """Link the points at each site to each other and to those at linked sites.
+
+    That is quadratic in a crowd. So only its first point has the site's links, and the
+    others are linked to the first `n_hosts`.
+    """
+    counts, rank = np.bincount(site_of_point), rank_in_group(site_of_point)
+    is_guest = (counts[site_of_point] > _LARGEST_GROUP) & (rank > 0)
+    sharing, shape = np.flatnonzero(~is_guest), (len(rank), len(counts))
+    member = sparse.csr_array(
+        (np.ones(len(sharing)), (sharing, site_of_point[sharing])), shape
+    )
+    links = sparse.csr_array((np.ones(len(edges[0])), edges), (len(counts),) * 2)
+    shared = member @ (links + links.T + sparse.eye_array(len(counts))) @ member.T
     rows, columns = sparse.triu(shared, 1).nonzero()
-    return rows, columns
+    guests = np.arange(len(rank)).repeat(is_guest * rank.clip(max=n_hosts))
+    hosts = guests - rank[guests] + rank_in_group(guests)
+    return np.append(rows, hosts), np.append(columns, guests)
 
 
 def _site_edges(sites: np.ndarray, kind: str, n_neighbors: int) -> Edges:
@@ -121,6 +142,7 @@ def proximity_edges(
     kind: str = "delaunay",
     n_neighbors: int = 5,
     first: int = 0,
+    keys: np.ndarray | None = None,
 ) -> Edges:
     """The undirected edges within each of several point sets that lie end to end.
 
@@ -134,6 +156,8 @@ def proximity_edges(
         As in `ProximityGraph`.
     first : int
         The index in `X` of the first set, for error messages.
+    keys : ndarray of shape (n_points,), optional
+        What puts equal points in order.
 
     Returns
     -------
@@ -145,7 +169,9 @@ def proximity_edges(
     # Sorting finds repeats, and breaks ties in the same way for any node order.
     sizes = np.diff(offsets)
     starts, counts = offsets[:-1][sizes > 0], sizes[sizes > 0]
-    order = np.lexsort([*points.T, starts.repeat(counts)])
+    order = np.lexsort(
+        [*([] if keys is None else [keys]), *points.T, starts.repeat(counts)]
+    )
     points = points[order]
     points -= points[starts].repeat(counts, axis=0)
     extents = np.maximum.reduceat(abs(points), starts).max(axis=1, keepdims=True)
@@ -153,6 +179,7 @@ def proximity_edges(
     points = np.ldexp(points, -np.frexp(extents)[1].repeat(counts, axis=0))
     is_new = np.append(True, np.diff(points, axis=0).any(axis=1))
     is_new[starts] = True
+    is_new |= kind == "complete"
 
     sites, site_offsets = points[is_new], np.append(0, is_new.cumsum())[offsets]
     found = []
@@ -164,7 +191,8 @@ def proximity_edges(
     shift = site_offsets[:-1].repeat([len(rows) for rows, _ in found])
     rows, columns = (np.concatenate(ends) + shift for ends in zip(*found, strict=True))
     if len(sites) < len(points):
-        rows, columns = _share_edges((rows, columns), is_new.cumsum() - 1)
+        n_hosts = n_neighbors if kind == "knn" else 1
+        rows, columns = _share_edges((rows, columns), is_new.cumsum() - 1, n_hosts)
     return order[rows], order[columns]
 
 
@@ -177,14 +205,23 @@ def _edge_weights(lengths: np.ndarray, owner: np.ndarray, weights: str) -> np.nd
 
 
 def _connect(
-    items: list[tuple[int, Graph]], kind: str, n_neighbors: int, weights: str | None
+    items: list[tuple[int, Graph]],
+    schema: Schema,
+    kind: str,
+    n_neighbors: int,
+    weights: str | None,
 ) -> list[Graph]:
     """Give new edges to each graph of a list of ``(index in X, graph)``."""
     indices, graphs = zip(*items, strict=True)
-    offsets = make_offsets([graph.n_nodes for graph in graphs])
-    tables = [graph.positions for graph in graphs if graph.n_nodes]
-    points = np.concatenate(tables or [np.zeros((0, 1))])
-    rows, columns = proximity_edges(points, offsets, kind, n_neighbors, indices[0])
+    packed = pack(graphs, schema)
+    points, offsets, keys = packed.positions, packed.offsets, None
+    if (table := np.hstack([packed.features, packed.labels])).size:
+        keys = np.einsum(
+            "ij,j->i", table, np.random.default_rng(0).random(table.shape[1])
+        )
+    rows, columns = proximity_edges(
+        points, offsets, kind, n_neighbors, indices[0], keys
+    )
     values = None
     if weights:
         owner = np.searchsorted(offsets, rows, "right")
@@ -208,8 +245,9 @@ class ProximityGraph(GraphTransformer):
 
     A sample is an array of coordinates, in any number of dimensions, or a graph with
     positions, whose edges are replaced and whose node attributes are kept. Collinear
-    points make a path. Repeated points are linked to each other and share their
-    neighbours.
+    points make a path. Up to 16 points at one place are linked to each other and
+    share their neighbours. Of more, such as padding, one has the neighbours, and the
+    rest are linked to it; for "knn", to `n_neighbors` of their like.
 
     Parameters
     ----------
@@ -272,10 +310,12 @@ class ProximityGraph(GraphTransformer):
         chunks = map_chunks(
             _connect,
             list(enumerate(samples)),
+            self.schema_,
             self.kind,
             self.n_neighbors,
             self.weights,
-            chunk_size=64,
+            chunk_size=_CHUNK_GRAPHS,
+            n_bytes=graph_bytes(samples),
             n_jobs=self.n_jobs,
             verbose=self.verbose,
             label="ProximityGraph",

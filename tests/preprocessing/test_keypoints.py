@@ -5,6 +5,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 from scipy.spatial.distance import cdist, pdist
 
+from benchmarks._common import peak_megabytes
 from skgraphembed.preprocessing import KeypointGraph, ProximityGraph
 
 TEXTURE = gaussian_filter(np.random.default_rng(0).normal(size=(48, 48)), 2)
@@ -51,3 +52,13 @@ def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "skimage.feature", None)
     with pytest.raises(ImportError, match=r"pip install.*image"):
         KeypointGraph().fit([TEXTURE])
+
+
+def test_a_large_image_is_shrunk_but_positions_count_its_own_pixels():
+    rows, columns = np.indices((400, 800))
+    blob = np.exp(-((columns - 300) ** 2 + (rows - 150) ** 2) / (2 * 16**2))
+    step = KeypointGraph(max_keypoints=1, max_pixels=20_000).fit([blob])
+    np.testing.assert_allclose(
+        step.transform([blob])[0].positions, [[300, 150]], atol=4
+    )
+    assert peak_megabytes(lambda: step.transform([blob])) < 30

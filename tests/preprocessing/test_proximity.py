@@ -78,6 +78,31 @@ def test_a_repeated_point_is_linked_to_its_twin_and_shares_its_neighbours():
     np.testing.assert_array_equal(found[10], [1, *plain[0, 1:], 0])
 
 
+@pytest.mark.parametrize("kind", KINDS[:-1])
+def test_a_crowd_at_one_place_adds_few_edges_and_hides_no_link(kind):
+    points = np.random.default_rng(3).random((30, 2))
+    found = adjacency(np.vstack([points, points[[0] * 200]]), kind, n_neighbors=3)
+    plain = adjacency(points, kind, n_neighbors=3)
+    np.testing.assert_array_equal(found[:30, :30], plain)
+    assert not found[30:, 1:30].any()
+    assert found[30:].sum(axis=1).min() == (3 if kind == "knn" else 1)
+    assert found.sum() <= plain.sum() + 2 * 200 * 3
+
+
+def test_a_complete_graph_links_a_crowd_too():
+    assert adjacency(np.zeros((20, 2)), "complete").sum() == 20 * 19
+
+
+@pytest.mark.parametrize("part", ["features", "labels"])
+def test_the_order_of_a_crowd_does_not_decide_who_has_its_links(part):
+    points, marks = np.vstack([np.eye(2), np.zeros((18, 2))]), np.arange(20)
+    forward, backward = (
+        adjacency(Graph(positions=points[::step], **{part: marks[::step]}))
+        for step in (1, -1)
+    )
+    np.testing.assert_array_equal(forward, backward[::-1, ::-1])
+
+
 def test_a_nearly_repeated_point_is_not_left_alone():
     points = np.random.default_rng(3).random((10, 2))
     assert adjacency(np.vstack([points, points[0] + 1e-15])).any(axis=1).all()
