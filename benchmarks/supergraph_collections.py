@@ -55,6 +55,22 @@ def letters(n_seeds):
     cluster("Letter-high", *load("Letter-high"), n_seeds)
 
 
+def unseen(n_seeds):
+    """The first 8 classes of sets that played no part in designing the clustering."""
+    shapes = fetch_mpeg7(data_home=data_path(), download_if_missing=False)
+    sets = {"MPEG-7 skeletons": (shapes.data, shapes.target)}
+    for name in "COIL-RAG", "MSRC_9":
+        sets[name] = load_tu(data_path("tu", f"{name}.zip"), return_X_y=True)
+    for name, (X, y) in sets.items():
+        chosen = np.isin(y, np.unique(y)[:8])
+        X = (
+            SkeletonGraph(None).fit_transform(X[chosen])
+            if "MPEG" in name
+            else X[chosen]
+        )
+        cluster(name, shuffle_nodes(X), y[chosen], min(n_seeds, 3))
+
+
 def noise(n_seeds):
     """Three classes of 18-node triangulations; 42 graphs train, and 90 test."""
     scores = {name: [] for name in ["nothing", *NOISE]}
@@ -152,7 +168,10 @@ def trees(n_groups):
     print_table(title, ["", "mean", "deviation"], rows)
 
 
-PARTS = {part.__name__: part for part in (symbols, letters, noise, few, samples, trees)}
+PARTS = {
+    part.__name__: part
+    for part in (symbols, letters, unseen, noise, few, samples, trees)
+}
 
 if __name__ == "__main__":
     run(PARTS, __doc__)
