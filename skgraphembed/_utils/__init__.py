@@ -37,6 +37,7 @@ from ._parallel import (
     bounded_slices,
     chunk_slices,
     map_chunks,
+    one_blas_thread,
     progress,
 )
 from ._persistence import FORMAT_VERSION, Persistent, State, publish
@@ -74,6 +75,7 @@ __all__ = [
     "make_offsets",
     "map_chunks",
     "n_trimmed",
+    "one_blas_thread",
     "one_hot",
     "progress",
     "publish",

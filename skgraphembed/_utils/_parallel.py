@@ -13,7 +13,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
 CHUNK_BYTES = 2**22  # Of input. The work on it takes some tens of times as much.
-_BORROWING = Lock()
+_HOLDING = Lock()
 
 
 def progress[Item](
@@ -91,19 +91,29 @@ def _blas() -> Any:
 
 
 @contextmanager
+def one_blas_thread() -> Iterator[int]:
+    """Hold BLAS to one thread, and say how many it had. This is a decorator too.
+
+    Between small products its other threads only spin, which slows a busy machine.
+    """
+    # The limit is process-wide, so only one holder at a time may set and restore it.
+    if not _HOLDING.acquire(blocking=False):
+        yield 1
+        return
+    try:
+        n_threads = min((pool["num_threads"] for pool in _blas().info()), default=1)
+        with _blas().limit(limits=1):
+            yield n_threads
+    finally:
+        _HOLDING.release()
+
+
+@contextmanager
 def borrow_blas_threads() -> Iterator[Callable[..., Iterable[Any]]]:
     """Hold BLAS to one thread, and give a `map` over as many threads as it had.
 
     Work that alternates small products with serial kernels then keeps those threads
     busy, and never uses more than the caller, or joblib, allowed BLAS.
     """
-    # The limit is process-wide, so only one borrower at a time may set and restore it.
-    if not _BORROWING.acquire(blocking=False):
-        yield map
-        return
-    try:
-        n_threads = min((pool["num_threads"] for pool in _blas().info()), default=1)
-        with _blas().limit(limits=1), ThreadPoolExecutor(n_threads) as executor:
-            yield executor.map if n_threads > 1 else map
-    finally:
-        _BORROWING.release()
+    with one_blas_thread() as n_threads, ThreadPoolExecutor(n_threads) as executor:
+        yield executor.map if n_threads > 1 else map

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils import check_array, check_random_state
 
-from .._utils import RandomStateLike, check_number, check_option
+from .._utils import RandomStateLike, check_number, check_option, one_blas_thread
 from ..graph import (
     Graph,
     GraphLike,
@@ -123,6 +123,7 @@ class Matching:
         )
 
 
+@one_blas_thread()
 def match(
     source: GraphLike,
     target: GraphLike,

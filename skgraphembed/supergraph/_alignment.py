@@ -7,7 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from .._utils import group_of_row, make_offsets, map_chunks, rows_of_groups
+from .._utils import (
+    group_of_row,
+    make_offsets,
+    map_chunks,
+    one_blas_thread,
+    rows_of_groups,
+)
 from ..graph import Graph
 from ..matching import _engine as engine
 from ..matching._engine import POLISH, QUICK, QUICK_POINTS, SCORE, THOROUGH, Budget
@@ -116,6 +122,7 @@ class Aligner:
             variances=model.variances,
         )
 
+    @one_blas_thread()
     def align(
         self,
         pairs: np.ndarray,

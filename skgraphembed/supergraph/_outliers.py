@@ -9,7 +9,14 @@ from sklearn.base import BaseEstimator, OutlierMixin, clone
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils import Estimator, RandomStateLike, atomic, check_number, map_chunks
+from .._utils import (
+    Estimator,
+    RandomStateLike,
+    atomic,
+    check_number,
+    map_chunks,
+    one_blas_thread,
+)
 from ..graph import Graph, Graphs, labels_checked, object_array, read_graphs, with_parts
 from ._supergraph import Supergraph
 
@@ -159,6 +166,7 @@ class GraphOutlierDetector(OutlierMixin, Estimator):
         self.verbose = verbose
 
     @atomic
+    @one_blas_thread()
     def fit(self, X: Graphs, y: ArrayLike | None = None) -> Self:
         """Learn the density and the threshold.
 
