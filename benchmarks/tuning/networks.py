@@ -81,7 +81,7 @@ KINDS = {
 }
 DATA = {kind: partial(trials, 4, make) for kind, make in KINDS.items()}
 GRID = {
-    (_networks, "_EDGE_ODDS"): [100, 300, 1000, 3000],
+    (_networks, "_EDGE_ODDS"): [300, 1000, 3000],  # 100 fails the test of cliques.
     (_networks, "_FIRST_BETA"): [0.05, 0.1, 0.2],
     (_networks, "_LAST_BETA"): [0.5, 0.7, 1.0],
     (_networks, "_COOLING_STEPS"): [8, 12, 16],

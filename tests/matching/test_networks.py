@@ -158,7 +158,7 @@ def test_a_large_symmetric_network_keeps_every_edge():
 
 
 def test_memory_follows_the_nodes_and_not_their_pairs(monkeypatch):
-    monkeypatch.setattr(_networks, "_COOLING", [0.7])
+    monkeypatch.setattr(_networks, "_COOLING_STEPS", 1)
     monkeypatch.setattr(_networks, "_BLOCK_CELLS", 20_000)
     monkeypatch.setattr(_networks, "_LEAF_CANDIDATES", 20)
 

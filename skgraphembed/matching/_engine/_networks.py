@@ -23,18 +23,18 @@ _BLOCK_CELLS = 250_000  # The pairs that are looked at together.
 _TRACE = 1e-9  # Of belief, so that no sum is 0.
 # The mean field: the candidates that a node keeps, and the least belief that counts.
 _KEPT, _LEAST_BELIEF = 128, 1e-4
-_EDGE_ODDS = 1000  # For a pair, from a neighbour that surely agrees.
+_EDGE_ODDS = 300  # For a pair, from a neighbour that surely agrees.
 # Inverse temperatures. Cliques set if the first is too high.
-_FIRST_BETA, _LAST_BETA, _COOLING_STEPS = 0.1, 0.7, 12
+_FIRST_BETA, _LAST_BETA, _COOLING_STEPS = 0.1, 0.5, 16
 _GUIDE_WEIGHT, _FIELD_BALANCINGS = 0.5, 10
 # Belief propagation: the candidates of a leaf, of which a node of degree d has one in
 # sqrt(d); the fewest; and the squares in all, which take 28 bytes each.
 _LEAF_CANDIDATES, _FEWEST_CANDIDATES, _MOST_SQUARES = 300, 4, 4e6
-_FRESH_START = 0.03  # Of the first messages, or old beliefs would confirm themselves.
+_FRESH_START = 0.01  # Of the first messages, or old beliefs would confirm themselves.
 _FOCUS = 0.7  # How far a node's belief is drawn in from the pairs that are left out.
 _SWEEPS, _BALANCINGS = 8, 2
 _REINFORCEMENT = np.linspace(0.1, 1, 10).tolist()  # Shares of a belief that add to it.
-_TIE_NOISE = 0.3  # Nats, from which one of several symmetric answers grows.
+_TIE_NOISE = 0.1  # Nats, from which one of several symmetric answers grows.
 _BELIEF_STEPS = 1000  # Beliefs are rounded to whole numbers, to assign them quickly.
 
 
