@@ -20,7 +20,7 @@ _CONVINCING, _EXACT, _REGION_MARGIN = 2.2, 5.0, 0.5
 _REGION_SIZE = 0.6  # Below this share of the points, a region's scale is too far off.
 _STIFFNESS = 0.1  # Of the transform, in units of one point's precision.
 # Counts of pairs, and of each side's unmatched nodes. Landmarks need this leaning.
-_PRIOR_PAIRS, _PRIOR_UNMATCHED = 10, 0.2
+_PRIOR_PAIRS, _PRIOR_UNMATCHED = 30, 0.2
 # A map stands for all those a few swaps away, which under heavy noise are many. Its
 # pairs' confidences count them, though not independently, and up to ten each.
 _NEIGHBOR_CREDIT, _LEAST_CONFIDENCE = 0.7, 0.1

@@ -28,11 +28,11 @@ _WARP_CHARGE, _UNEQUAL_CHARGE = 3.0, 6.0
 # In squared radii. Or a mirror image would pass for noise across the mirror's line.
 _LOOSEST_AXIS = 0.15
 # Student's degrees of freedom: few catch strays, unless noise hides them and adds more.
-_FEWEST_DEGREES, _NOISY_DEGREES = 5, 30
+_FEWEST_DEGREES, _NOISY_DEGREES = 10, 30
 # Shapes are often upright, and many are symmetric. So these nats are charged for a turn
 # of more than a tilt, a mirror image that was not asked for, and a stretch of the axes.
-_TURN_CHARGE, _MIRROR_CHARGE, _STRETCH_CHARGE = 7.0, 2.0, 1.0
-_TILT = 0.3  # In radians.
+_TURN_CHARGE, _MIRROR_CHARGE, _STRETCH_CHARGE = 10.0, 4.0, 1.0
+_TILT = 0.5  # In radians.
 _FLAT = 1e-9  # A figure with less volume has no handedness.
 _FORBIDDEN = 1e9  # Nats that no evidence outweighs.
 _SAME_UNITS = 30  # Clouds that differ more in size or place share no frame.

@@ -77,9 +77,9 @@ def test_a_rival_map_takes_its_share_of_the_confidence():
 def test_scores_integrate_out_the_matched_share():
     matcher, truth = clouds(jitter=0.01, deletion=0.25)
     problem, odds, charge = matcher._pose(truth)
-    assert odds == pytest.approx(np.log((30 + 10) / (0 + 0.2) / (10 + 0.2)))
+    assert odds == pytest.approx(np.log((30 + 30) / (0 + 0.2) / (10 + 0.2)))
     by_places = (problem.node_gain.reshape(30, 40)[range(30), truth] - odds).sum()
-    by_counts = lgamma(30 + 10) + lgamma(0 + 0.2) + lgamma(10 + 0.2)
+    by_counts = lgamma(30 + 30) + lgamma(0 + 0.2) + lgamma(10 + 0.2)
     confidence = align(problem, SCORE, [truth], temperature=1.0).confidence
     expected = by_places - charge + by_counts - 0.7 * np.log(confidence).sum()
     assert matcher._step(truth).score == pytest.approx(expected)
