@@ -35,8 +35,9 @@ KINDS = {
     **{kind: (10, partial(unrelated, makers)) for kind, makers in UNRELATED.items()},
 }
 DATA = {kind: partial(trials, *how) for kind, how in KINDS.items()}
+# A slope of 5, or an intercept of 0, fails the test of calibration.
 GRID = {
-    (_evidence, "_SLOPE"): [2.5, 3.5],  # 5 fails the test of calibration.
-    (_evidence, "_INTERCEPT"): [-1.4, -0.7, 0],
+    (_evidence, "_SLOPE"): [2.5, 3.5],
+    (_evidence, "_INTERCEPT"): [-1.4, -0.7],
     (_evidence, "_RELATED_ODDS"): [3, 5.5, 8],
 }

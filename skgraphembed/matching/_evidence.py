@@ -28,7 +28,7 @@ _DEGREE_CHARGE = 0.4
 _MESH_LUCK, _MESH_EDGES = 0.6, 1.5
 # The log odds that a map holds are linear in its score for each pair, as fitted to
 # trials. The score gets some nats more, as the graphs of a call tend to be related.
-_SLOPE, _INTERCEPT, _RELATED_ODDS = 3.5, -0.7, 5.5
+_SLOPE, _INTERCEPT, _RELATED_ODDS = 3.5, -0.7, 8.0
 _HOPELESS, _SCORE_ERROR = -25.0, 5.0  # Below this score, give or take, nothing holds.
 
 
