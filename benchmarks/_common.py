@@ -67,6 +67,13 @@ def peak_megabytes(function):
         tracemalloc.stop()
 
 
+def process_megabytes():
+    """The most memory that this process has held so far."""
+    import resource  # Windows lacks it, and the tests import this module.
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+
+
 def print_table(title, header, rows):
     """Print a Markdown table; floats get four significant digits."""
     cells = [

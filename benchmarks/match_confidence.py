@@ -17,6 +17,7 @@ from benchmarks.matching_cases import (
     HOUSE,
     LEVELS,
     NETWORKS,
+    are_right,
     bare_points,
     half_overlap,
     house_frames,
@@ -92,9 +93,9 @@ def outcomes(kind, pairs):
     """A row for each match, and one for each pair of nodes that it returns."""
     matches, nodes = [], []
     for source, target, truth in pairs:
-        result, true = match(source, target), set(map(tuple, truth))
-        right = [pair in true for pair in map(tuple, result.index_pairs)]
-        matches.append([kind, result.score, sum(right) >= GOOD * len(true) > 0])
+        result = match(source, target)
+        right = are_right(result.index_pairs, truth)
+        matches.append([kind, result.score, sum(right) >= GOOD * len(truth) > 0])
         nodes += [[kind, *row] for row in zip(result.confidence, right, strict=True)]
     return (
         pd.DataFrame(matches, columns=["kind", "score", "good"]),

@@ -159,3 +159,9 @@ def edges_kept(source, target, pairs):
 def precision_and_recall(found, truth):
     n_right = len(set(map(tuple, found.tolist())) & set(map(tuple, truth.tolist())))
     return n_right / max(len(found), 1), n_right / len(truth)
+
+
+def are_right(found, truth):
+    """For each pair that was found, whether it is a true one."""
+    true = set(map(tuple, truth))
+    return [pair in true for pair in map(tuple, found)]

@@ -5,7 +5,6 @@ python -m benchmarks.memory [--quick]
 
 import argparse
 import pickle
-import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -13,7 +12,7 @@ from functools import partial
 import numpy as np
 from scipy import ndimage, sparse
 
-from benchmarks._common import print_table
+from benchmarks._common import print_table, process_megabytes
 from skgraphembed import Graph, SubmersionEmbedder
 from skgraphembed.preprocessing import KeypointGraph, ProximityGraph
 
@@ -58,16 +57,17 @@ CASES = {
 }
 
 
-def peak():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-
-
 def measure(name, share):
     estimator, X, y = CASES[name](share, np.random.default_rng(0))
-    before, start = peak(), time.process_time()
+    before, start = process_megabytes(), time.process_time()
     estimator.fit(X, y).transform(X)
     seconds = time.process_time() - start
-    return name, peak() - before, len(pickle.dumps(estimator)) / 1e6, seconds
+    return (
+        name,
+        process_megabytes() - before,
+        len(pickle.dumps(estimator)) / 1e6,
+        seconds,
+    )
 
 
 if __name__ == "__main__":

@@ -6,14 +6,13 @@ The files are edge lists, which take the place of the protocol's cases.
 """
 
 import argparse
-import resource
 import time
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks._common import print_table
+from benchmarks._common import print_table, process_megabytes
 from benchmarks.matching_cases import (
     NETWORKS,
     edges_kept,
@@ -63,7 +62,7 @@ def cases(options):
 def large(options):
     name = "arenas" if options.quick else "grqc"
     row = measure(ours, *network_pair(name, 10, options.seed))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+    peak = process_megabytes()
     header = ["% right", "% kept", "seconds", "the process's peak, MB"]
     print_table(f"{name}, 10%", header, [[*row, peak]])
 

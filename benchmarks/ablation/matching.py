@@ -34,9 +34,9 @@ def f_measure(source, target, truth):
     return 2 * precision * recall / (precision + recall or 1)
 
 
-def trials(count, make_pair, first_seed):
+def trials(count, make_pair, first_seed, score=f_measure):
     for seed in range(first_seed, first_seed + count):
-        yield partial(f_measure, *make_pair(np.random.RandomState(seed)))
+        yield partial(score, *make_pair(np.random.RandomState(seed)))
 
 
 def part_of(source, target, nodes):

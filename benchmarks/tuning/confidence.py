@@ -4,21 +4,17 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.ablation.matching import BY_EDGES
+from benchmarks.ablation.matching import BY_EDGES, trials
 from benchmarks.match_confidence import UNRELATED
+from benchmarks.matching_cases import are_right
 from benchmarks.tuning import points
 from skgraphembed.matching import _evidence, match
 
 
 def honesty(source, target, truth):
-    result, true = match(source, target), set(map(tuple, truth))
-    right = [pair in true for pair in map(tuple, result.index_pairs)]
+    result = match(source, target)
+    right = are_right(result.index_pairs, truth)
     return 1 - np.square(result.confidence - right).sum() / max(len(right), 1)
-
-
-def trials(count, make_pair, first_seed):
-    for seed in range(first_seed, first_seed + count):
-        yield partial(honesty, *make_pair(np.random.RandomState(seed)))
 
 
 def unrelated(makers, rng):
@@ -34,7 +30,7 @@ KINDS = {
     },
     **{kind: (10, partial(unrelated, makers)) for kind, makers in UNRELATED.items()},
 }
-DATA = {kind: partial(trials, *how) for kind, how in KINDS.items()}
+DATA = {kind: partial(trials, *how, score=honesty) for kind, how in KINDS.items()}
 # A slope of 5, or an intercept of 0, fails the test of calibration.
 GRID = {
     (_evidence, "_SLOPE"): [2.5, 3.5],
