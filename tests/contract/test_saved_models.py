@@ -82,10 +82,8 @@ def outline(value):
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return type(value), outline(value._asdict())
     if isinstance(value, dict):
-        # What the training graphs obeyed is None in format 1, which did not note it. So
-        # is the pooling of a sparse table, whose every column it kept.
-        optional = "_support", "pooling"
-        return {name: name in optional or outline(x) for name, x in value.items()}
+        # What the training graphs obeyed is None in format 1, which did not note it.
+        return {name: name == "_support" or outline(x) for name, x in value.items()}
     if isinstance(value, list):
         return [outline(part) for part in value[:1]]
     if isinstance(value, BaseEstimator) or type(value) in OBJECTS.values():
@@ -114,6 +112,8 @@ def test_a_stored_model_has_all_that_a_fresh_one_has(path):
             if isinstance(embedder, SubmersionEmbedder):
                 for name in FILLED_OTHERWISE_IN_FORMAT_1:
                     delattr(embedder, name)
+                # It kept every column of a sparse table.
+                embedder._model = embedder._model._replace(pooling=None)
     assert outline(old) == outline(new)
 
 
