@@ -38,6 +38,7 @@ class Plan(NamedTuple):
     n_jobs: int | None
     svd: bool  # whether the E-step is that of Han, Wilson and Hancock
     anneal: bool  # whether EM would stall without annealing
+    largest: int  # the nodes of the largest graph that a supergraph makes room for
     # The start.
     relax: bool  # whether it is that of Han, Wilson and Hancock
     pool_size: int  # the graphs that are matched pair by pair
@@ -395,7 +396,8 @@ class State:
         n_used, n_recurring = self.drop_unused_nodes()
         if self.encoder.correspondence in ("index", "ids"):
             return
-        components, sizes = self.component[self.members], self.data.sizes[self.members]
+        components = self.component[self.members]
+        sizes = np.minimum(self.data.sizes[self.members], self.plan.largest)
         largest = np.zeros(self.n_components)
         np.maximum.at(largest, components, sizes)
         n_nodes = (

@@ -25,11 +25,9 @@ def initialize(state: State, graphs: np.ndarray) -> State:
     # Young supergraphs are too vague to overrule a given correspondence.
     if encoder.correspondence == "auto":
         state.encoder = encoder._replace(correspondence="ids")
-    if plan.clustering:
-        state = cluster(state, graphs)
-    else:
-        state = _learn_from_pool(state, graphs)
-        state.absorb(graphs[state.component[graphs] < 0])
+    ordinary = graphs[state.data.sizes[graphs] <= plan.largest]
+    state = (cluster if plan.clustering else _learn_from_pool)(state, ordinary)
+    state.absorb(graphs[state.component[graphs] < 0])
     state.encoder = encoder
     if plan.relax:
         graphs = graphs[np.argsort(state.component[graphs], kind="stable")]

@@ -21,6 +21,8 @@ _ANNEALED_NODES = 12  # A search finds the best map of smaller graphs without he
 # A pool costs the square of its size, so it is large only if clusters are the result.
 _SINGLE_POOL, _POOL, _CLUSTERING_POOL, _POOL_PER_COMPONENT = 24, 32, 96, 8
 _POOLED_NODES, _POOL_DECAY = 40, 0.75  # Larger graphs get smaller pools, by this power.
+# Of a graph so many times as large as any other, most nodes would be pruned as unique.
+_OUTSIZED = 4
 # Numbers of components to try past the best so far. Noisier fits need more.
 _PATIENCE, _DOUBTFUL_PATIENCE, _CLUSTERING_PATIENCE = 1, 2, 3
 _LONE_WEIGHT = 0.5  # The graphs that a component counts for, when its only one is out.
@@ -36,7 +38,10 @@ def plan_fit(
     """Decide how to fit one mixture to `graphs`, under an estimator's `params`."""
     budget, wanted = search_budget(encoder), params.get("n_components", 1)
     wanted = None if wanted == "auto" else wanted
-    size = float(np.mean([graph.n_nodes for graph in graphs]))
+    sizes = np.sort([graph.n_nodes for graph in graphs])
+    if len(sizes) > max(2, wanted or 1) and sizes[-1] > max(_OUTSIZED * sizes[-2], _POOLED_NODES):
+        sizes[-1] = sizes[-2]
+    size = float(sizes.mean())
     searched = encoder.correspondence == "search"
     anneal = budget == THOROUGH and size >= _ANNEALED_NODES
 
@@ -55,6 +60,7 @@ def plan_fit(
         n_jobs=params["n_jobs"],
         svd=searched and params["solver"] == "svd",
         anneal=anneal,
+        largest=int(sizes[-1]),
         relax=searched and params["init"] == "relaxation",
         pool_size=max(pool, _POOL_PER_COMPONENT * (wanted or 1)),
         vote=searched and budget == THOROUGH,

@@ -161,11 +161,12 @@ def _scale_for_clusters(
     """
     plan = plan_fit(encoder, graphs, params, clustering=True)
     pool = [graphs[i] for i in rng.permutation(len(graphs))[: plan.pool_size]]
+    pool = [graph for graph in pool if graph.n_nodes <= plan.largest]
     scaling = encoder.registered_by("scale", graphs)
     d, size = scaling.n_registered, np.mean([graph.n_nodes for graph in pool])
 
     def scatter(encoder: Encoder) -> float:
-        plan = plan_fit(encoder, pool, params, clustering=True)
+        plan = plan_fit(encoder, graphs, params, clustering=True)
         blank = State(encoder.encode(pool), encoder, plan, rng)
         variance = first_pieces(blank, np.arange(len(pool))).prior.nodes.variance
         return variance[-d:] @ encoder.nodes.scale[-d:] ** 2
