@@ -1,6 +1,6 @@
 """The decorator behind every compiled kernel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import update_wrapper
 from threading import RLock
@@ -24,18 +24,16 @@ class _Kernel:
     def __reduce__(self) -> str:
         return self._function.__name__
 
-    def _callees(self) -> dict[str, Any]:
-        """The compiled form of the kernels that this one calls, by name."""
-        function, callees = self._function, {}
-        for name in function.__code__.co_names:
-            if isinstance(callee := function.__globals__.get(name), _Kernel):
-                if callee.__module__ != function.__module__:
-                    raise TypeError(
-                        f"The kernel {function.__name__} calls {name} in another file, "
-                        "whose changes numba's cache would miss. Put them together."
-                    )
-                callees[name] = callee._load()
-        return callees
+    def _callees(self) -> dict[str, _Kernel]:
+        """The kernels that this one calls, by name."""
+        names, known = self._function.__code__.co_names, self._function.__globals__
+        return {name: known[name] for name in names if type(known.get(name)) is _Kernel}
+
+    def _reached(self) -> Iterator[FunctionType]:
+        """The functions that are compiled into this one."""
+        for callee in self._callees().values():
+            yield callee._function
+            yield from callee._reached()
 
     def _load(self) -> Any:
         import numba
@@ -44,11 +42,12 @@ class _Kernel:
 
         with _LOCK:
             if self._dispatcher is None:
-                namespace = self._function.__globals__ | self._callees()
+                callees = {name: x._load() for name, x in self._callees().items()}
+                namespace = self._function.__globals__ | callees
                 function = FunctionType(self._function.__code__, namespace)
                 dispatcher = numba.njit(function, nogil=True, error_model="numpy")
                 with suppress(RuntimeError):  # No folder is writable.
-                    dispatcher._cache = ForgivingCache(function)
+                    dispatcher._cache = ForgivingCache(function, self._reached())
                 self._dispatcher = dispatcher
         return self._dispatcher
 

@@ -9,11 +9,9 @@ from skgraphembed._utils import (
     bounded_slices,
     check_number,
     check_option,
-    jit,
     map_chunks,
     require,
 )
-from skgraphembed.matching._structure import _fill_hops
 from tests.contract.test_safety import run_python
 
 
@@ -97,11 +95,16 @@ def test_a_cached_kernel_follows_its_callee(tmp_path):
     assert [run(1), run(None), run(20)] == [["2", "0"], ["2", "1"], ["21", "0"]]
 
 
-@jit
-def calls_another_file(hops):
-    _fill_hops(hops[0], hops[0], 0, hops)
+def test_a_cached_kernel_follows_callees_through_other_files(tmp_path):
+    def run(base):
+        if base:
+            (tmp_path / "inner.py").write_text(KERNELS.format(base))
+        return run_python(REPORT, tmp_path).split()
 
-
-def test_a_kernel_may_not_call_one_whose_file_the_cache_does_not_watch():
-    with pytest.raises(TypeError, match="calls _fill_hops in another file"):
-        calls_another_file(np.zeros((1, 1), int))
+    (tmp_path / "outer.py").write_text(
+        "from inner import jit, total\n@jit\ndef twice():\n    return 2 * total()\n"
+    )
+    (tmp_path / "kernels.py").write_text(
+        "from outer import jit, twice\n@jit\ndef total():\n    return twice()\n"
+    )
+    assert [run(1), run(None), run(20)] == [["4", "0"], ["4", "1"], ["42", "0"]]
