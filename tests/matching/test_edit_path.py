@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from skgraphembed import Graph
 from skgraphembed.matching import edit_path, median_graph, pairwise_distances
 from skgraphembed.matching._edit_costs import OPERATIONS
-from skgraphembed.matching._engine import _local_search, branch_and_bound
+from skgraphembed.matching._engine import _branch_and_bound, branch_and_bound
 
 
 def labelled(n_nodes, rng, directed=False, alphabet="abc", density=0.4):
@@ -135,7 +135,7 @@ def test_making_the_edits_gives_the_target(sizes, directed):
 
 
 def test_a_search_that_runs_out_of_steps_proves_nothing(monkeypatch):
-    monkeypatch.setattr(_local_search, "_MOST_BRANCHES", 2)
+    monkeypatch.setattr(_branch_and_bound, "_MOST_BRANCHES", 2)
     rng = np.random.default_rng(0)
     assert not edit_path(labelled(10, rng), labelled(10, rng)).proved_optimal
 

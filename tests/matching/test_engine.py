@@ -18,6 +18,7 @@ from skgraphembed.matching._engine import (
     best_distinct,
     lay_out_data,
     lay_out_models,
+    linear_assignment,
 )
 from skgraphembed.matching._engine._point_starts import _frames
 
@@ -154,7 +155,7 @@ def test_the_assignment_kernel_needs_no_swaps_after_it(n, m):
     gain = 5 * np.outer(rng.random(n), rng.random(m)) + rng.normal(size=(n, m))
     gain = np.pad(gain, [(0, 0), (0, 1)])
     node_map, clipped = np.full(n, m), np.maximum(gain[:, :m], 0)
-    _local_search._linear_assignment(gain, node_map)
+    linear_assignment(gain, node_map)
     best = clipped[linear_sum_assignment(clipped, maximize=True)].sum()
     assert gain[np.arange(n), node_map].sum() == pytest.approx(best)
 

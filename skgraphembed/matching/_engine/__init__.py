@@ -9,15 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ._annealing import EdgeGradient, soft_assign
+from ._assignment import LEAST_GAIN, Floats, Indices, linear_assignment
+from ._branch_and_bound import branch_and_bound
 from ._edge_starts import EdgeBudget, search_edges
 from ._layout import DataLayout, ModelLayout, channels, lay_out_data, lay_out_models
-from ._local_search import POLISH_ROUNDS, branch_and_bound, confidences, polish
+from ._local_search import POLISH_ROUNDS, confidences, polish
 from ._networks import NetworkSearch, gains_of_pairs
 from ._point_starts import PointBudget, point_starts
 from ._problems import REGISTRATIONS, Problems, Registration, best_distinct, join
 from ._propagation import Links
 
 __all__ = [
+    "BRISK",
+    "LEAST_GAIN",
     "MAX_NODES",
     "POLISH",
     "QUICK",
@@ -30,6 +34,8 @@ __all__ = [
     "Budget",
     "DataLayout",
     "EdgeGradient",
+    "Floats",
+    "Indices",
     "Links",
     "ModelLayout",
     "NetworkSearch",
@@ -43,6 +49,7 @@ __all__ = [
     "gains_of_pairs",
     "lay_out_data",
     "lay_out_models",
+    "linear_assignment",
     "soft_assign",
 ]
 
@@ -82,11 +89,17 @@ THOROUGH_EDGES = EdgeBudget(
     regrow_rounds=3,
     regrow_roots=2,
 )
+# A model that pools several graphs has a steadier layout than one graph has.
+BRISK_EDGES = THOROUGH_EDGES._replace(
+    survivors=(16, 12, 8, 6, 4, 3, 2, 2, 1, 1, 1, 1), trust_layout=True
+)
 # Screening mends half a step of 30 degrees; a narrow beam then lets the edges speak.
 QUICK_POINTS = PointBudget(n_angles=12, n_screened=2, beam_width=4, from_identity=True)
 
 SCORE, POLISH = Budget(polish_rounds=0), Budget()
-QUICK, THOROUGH = (Budget(e, QUICK_POINTS) for e in (QUICK_EDGES, THOROUGH_EDGES))
+QUICK, BRISK, THOROUGH = (
+    Budget(edges, QUICK_POINTS) for edges in (QUICK_EDGES, BRISK_EDGES, THOROUGH_EDGES)
+)
 
 
 class Alignments(NamedTuple):

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._utils import jit
+from ._assignment import Floats, Indices
 from ._layout import DataLayout, ModelLayout
-from ._local_search import FORBIDDEN, Floats, Indices, gain_tables
+from ._local_search import FORBIDDEN, gain_tables
 from ._problems import Maps, Problems
 
 EXHAUSTIVE_NODES = 6  # A beam all but enumerates the maps of so few nodes.

@@ -1,36 +1,25 @@
-"""Improving given maps: registrations, assignments, swaps, and branch and bound.
-
-These kernels call each other, and so share a file: numba's cache watches only one.
-"""
+"""Improving given maps: by closest points, by assignments and by swaps."""
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..._utils import jit, make_offsets
+from ._assignment import LEAST_GAIN, Floats, Indices, linear_assignment
 from ._layout import DataLayout, ModelLayout
 from ._problems import REGISTRATIONS, WORK_PER_CALL, Maps, Problems
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
-Rule = tuple[int, float, bool]  # A Registration, with its kind as below.
-_NONE, _TRANSLATION, _SCALE, _RIGID, _SIMILARITY, _AFFINE = range(6)
+from ._registration import Rule, fit_registration
 
 POLISH_ROUNDS = 20  # Nearly every climb ends in a few; this only stops a slow creep.
 FORBIDDEN = -1e12  # A gain that no sum of real ones outweighs, and that stays finite.
-_LEAST_GAIN = 1e-7  # A move that gains less is rounding, and could cycle.
 _LARGEST_EXPONENT = 50.0  # Odds beyond this are as good as infinite.
-_JACOBI_SWEEPS = 6  # They converge quadratically; in the plane one is exact.
 _POLISH_PASSES, _SCREEN_PASSES = 100, 10  # About how often each reads a map's table.
 _SCREENED_NODES = 48  # Enough to rank guesses, whatever the size of the graph.
 # A guess is rough, so its precisions start at most at this share, and rise in steps.
 _FIRST_SHARPNESS, _SHARPENING_STEPS = 0.125, 3
 _GLOBAL_STEPS, _LOCAL_STEPS = 5, 2  # Refits once all nodes are in reach.
 _FIRST_REACH, _GROWTH = 1e-4, 3  # A local guess's least squared reach, and its growth.
-_MOST_BRANCHES = 50_000  # Bounds the time that a dense pair can take.
 
 
 def _run(
@@ -86,32 +75,6 @@ def gain_tables(problems: Problems, maps: Maps, gain: Floats, seeds: Indices) ->
     layouts = problems.data, problems.models
     _fill_tables(*layouts, gain, seeds, tasks, maps.transform, offsets, tables)
     return tables
-
-
-def branch_and_bound(
-    node_gain: Floats,
-    edge_gain: Floats,
-    data_edge: NDArray[np.int32],
-    model_edge: NDArray[np.int32],
-    node_map: Indices,
-) -> bool:
-    """Improve one map, in which -1 is unmatched; say whether it is proved the best.
-
-    It earns ``node_gain[i, a]`` for each match, and for each two in either order
-    ``edge_gain[data_edge[i, j], model_edge[a, b]]``. That is never negative, and is 0
-    where an index is -1.
-    """
-    padded = np.zeros((len(edge_gain) + 1, edge_gain.shape[1] + 1))
-    padded[:-1, :-1] = edge_gain
-    is_symmetric = all((x == x.T).all() for x in (data_edge, model_edge))
-    # If all scores are whole, a better map is better by 1.
-    is_whole = not ((node_gain % 1).any() or ((1 + is_symmetric) * padded % 1).any())
-    scale = abs(node_gain).max(initial=padded.max())
-    margin = 1 - _LEAST_GAIN if is_whole else _LEAST_GAIN * scale
-    tables = node_gain, padded, data_edge, model_edge
-    return (
-        _branch(*tables, node_map, margin, _MOST_BRANCHES) if node_gain.size else True
-    )
 
 
 @jit
@@ -182,113 +145,6 @@ def _fill_table(
 
 
 @jit
-def _fit_registration(
-    transform: Floats,
-    node_map: Indices,
-    points: Floats,
-    means: Floats,
-    precision: Floats,
-    m: int,
-    rule: Rule,
-) -> float:
-    """Fit ``transform`` = [linear | shift] to the matched pairs; return its penalty.
-
-    Without any pair it is left as it is, at no cost.
-    """
-    kind, stiffness, reflect = rule
-    d = points.shape[1]
-    weight = 0.0
-    for i in range(len(points)):
-        if node_map[i] < m:
-            weight += precision[node_map[i]]
-    if kind == _NONE or weight == 0.0:
-        return 0.0
-
-    # Weighted moments.
-    work = np.zeros((5 * d + 2, d))
-    cross, spread, turned = work[:d], work[d : 2 * d], work[2 * d : 4 * d]
-    rotation, x_mean, y_mean = work[4 * d : 5 * d], work[-2], work[-1]
-    for p in range(d):
-        x_sum = y_sum = 0.0
-        for i in range(len(points)):
-            a = node_map[i]
-            if a < m:
-                x_sum += precision[a] * points[i, p]
-                y_sum += precision[a] * means[a, p]
-        x_mean[p], y_mean[p] = x_sum / weight, y_sum / weight
-    if kind == _TRANSLATION:
-        for p in range(d):
-            for q in range(d):
-                transform[p, q] = 1.0 if p == q else 0.0
-            transform[p, d] = x_mean[p] - y_mean[p]
-        return 0.0
-    size = d * stiffness
-    for p in range(d):
-        for q in range(d):
-            xy = yy = 0.0
-            for i in range(len(points)):
-                a = node_map[i]
-                if a < m:
-                    y = precision[a] * (means[a, q] - y_mean[q])
-                    xy += (points[i, p] - x_mean[p]) * y
-                    yy += (means[a, p] - y_mean[p]) * y
-            cross[p, q], spread[p, q] = xy, yy + (stiffness if p == q else 0.0)
-            size += yy if p == q else 0.0
-
-    # Procrustes by plane rotations, from each handedness: turned = [R' cross; R'].
-    trace = -math.inf
-    for mirrored in range(2 if reflect and kind != _SCALE else 1):
-        for p in range(d):
-            sign = -1.0 if mirrored and p == 0 else 1.0
-            for q in range(d):
-                turned[p, q] = sign * cross[p, q]
-                turned[d + p, q] = sign if p == q else 0.0
-        for _ in range(0 if kind == _SCALE else 1 if d == 2 else _JACOBI_SWEEPS):
-            for p in range(d):
-                for q in range(p):
-                    cos, sin = turned[p, p] + turned[q, q], turned[q, p] - turned[p, q]
-                    norm = math.sqrt(cos * cos + sin * sin)
-                    for k in range(2 * d if norm > 0 else 0):
-                        top, column = (0, k) if k < d else (d, k - d)
-                        u, v = turned[top + p, column], turned[top + q, column]
-                        turned[top + p, column] = (cos * u + sin * v) / norm
-                        turned[top + q, column] = (cos * v - sin * u) / norm
-        total = 0.0
-        for p in range(d):
-            total += turned[p, p]
-        if total > trace:
-            trace = total
-            for p in range(d):
-                for q in range(d):
-                    rotation[p, q] = turned[d + q, p]
-
-    for p in range(d):
-        for q in range(d):
-            if kind == _AFFINE:
-                transform[p, q] = cross[p, q] + stiffness * rotation[p, q]
-            elif kind == _RIGID:
-                transform[p, q] = rotation[p, q]
-            else:  # A negative scale would turn the points round.
-                transform[p, q] = rotation[p, q] * max(trace + d * stiffness, 0) / size
-    # linear = transform @ inverse(spread), by Gauss-Jordan elimination on columns.
-    for p in range(d if kind == _AFFINE else 0):
-        for q in range(d):
-            factor = (spread[p, q] - (1.0 if p == q else 0.0)) / spread[p, p]
-            for k in range(d):
-                transform[k, q] -= factor * transform[k, p]
-                spread[k, q] -= factor * spread[k, p]
-
-    penalty = 0.0
-    for p in range(d):
-        transform[p, d] = x_mean[p]
-        for q in range(d):
-            transform[p, d] -= transform[p, q] * y_mean[q]
-            gap = transform[p, q] - rotation[p, q]
-            penalty += stiffness * gap * gap
-    return penalty / 2
-
-
-@jit
 def _first_sharpness(points: Floats, precision: Floats, roughness: float) -> float:
     """The factor on a model's precisions that brings a rough guess within reach."""
     (n, d), ratio = points.shape, 0.0
@@ -348,7 +204,7 @@ def _iterate_closest_points(
         steps_left = _GLOBAL_STEPS if anchor < 0 else _LOCAL_STEPS
 
         while steps_left:
-            penalty = _fit_registration(
+            penalty = fit_registration(
                 transform, node_map, points, means, precision, m, rule
             )
             reach *= _GROWTH
@@ -379,43 +235,6 @@ def _iterate_closest_points(
                 if holder[a] >= 0:
                     node_map[holder[a]] = a
                     scores[t] += table[holder[a], a]
-
-
-@jit
-def _linear_assignment(gain: Floats, node_map: Indices) -> Floats:
-    """Maximise the total gain, where any number of rows may take the last column.
-
-    Shortest augmenting paths, as in scipy, which a kernel cannot call. Returns the
-    columns' prices, which are the dual solution.
-    """
-    n, m = gain.shape[0], gain.shape[1] - 1
-    price, cost, profit = np.zeros(m + 1), np.zeros(m + 1), np.zeros(n)
-    holder, seen = np.full(m + 1, -1), np.full(m + 1, -1)
-    via = np.empty(m + 1, np.intp)
-    for start in range(n):
-        for a in range(m + 1):
-            cost[a] = math.inf
-        i, best, length = start, m, 0.0
-        while i >= 0:
-            level, length = length + profit[i], math.inf
-            for a in range(m, -1, -1):
-                if seen[a] != start:
-                    through = level + price[a] - gain[i, a]
-                    if through < cost[a]:
-                        cost[a], via[a] = through, i
-                    if cost[a] < length or (cost[a] == length and holder[a] < 0):
-                        best, length = a, cost[a]
-            seen[best], i = start, holder[best]
-        profit[start] = -length
-        for a in range(m):
-            if seen[a] == start and a != best:
-                price[a] += length - cost[a]
-                profit[holder[a]] -= length - cost[a]
-        while i != start:
-            i = via[best]
-            holder[best] = i if best < m else -1
-            node_map[i], best = best, node_map[i]
-    return price
 
 
 @jit
@@ -496,7 +315,7 @@ def _climb(
         penalty, changed, try_linear = 0.0, True, True
         for round_ in range(max_rounds + 1):
             if round_ == 0 or rule[0]:
-                penalty = _fit_registration(
+                penalty = fit_registration(
                     transform, node_map, points, means, precision, m, rule
                 )
                 _fill_table(
@@ -507,7 +326,7 @@ def _climb(
                 for i in range(n):
                     for a in range(m + 1):
                         slope[i, a] = table[i, a] + field[i, a] + field[n, a]
-                _linear_assignment(slope, proposal)
+                linear_assignment(slope, proposal)
                 # The second pass undoes a proposal that did not help.
                 for _ in range(2):
                     total = 0.0
@@ -518,7 +337,7 @@ def _climb(
                             total += change + table[i, b] - table[i, a]
                             structure += change
                             proposal[i] = a
-                    if total > _LEAST_GAIN and try_linear:
+                    if total > LEAST_GAIN and try_linear:
                         changed = True
                         break
                     try_linear = False
@@ -535,7 +354,7 @@ def _climb(
                     shared[b] += value[link] * (
                         np.float64(edge_gain[k, a, b]) + edge_gain[k, b, a]
                     )
-                best, top, held, odds = a, _LEAST_GAIN, table[i, a] + field[i, a], 0.0
+                best, top, held, odds = a, LEAST_GAIN, table[i, a] + field[i, a], 0.0
                 for b in range(m + 1):
                     j, total = holder[b], table[i, b] + field[i, b] - held
                     if j < 0:
@@ -562,120 +381,3 @@ def _climb(
         scores[t] = structure - penalty
         for i in range(n):
             scores[t] += table[i, node_map[i]]
-
-
-@jit
-def _branch(
-    node_gain: Floats,
-    edge_gain: Floats,
-    data_edge: NDArray[np.int32],
-    model_edge: NDArray[np.int32],
-    best_map: Indices,
-    margin: float,
-    max_branches: int,
-) -> bool:
-    """Search depth first for a map that beats `best_map` by the `margin`.
-
-    A linear assignment bounds what the free nodes can add: their gains with the placed
-    nodes, and half of the most that their other edges could earn. Its prices then bound
-    each next step, and the node with the fewest steps left is placed next.
-    """
-    n, m = node_gain.shape
-    best: Any = 0.0
-    for i in range(n):
-        best += node_gain[i, best_map[i]] if best_map[i] >= 0 else 0.0
-        for j in range(n if best_map[i] >= 0 else 0):
-            if j != i and best_map[j] >= 0:
-                best += edge_gain[data_edge[i, j], model_edge[best_map[i], best_map[j]]]
-    most_of_data, most_of_model = np.zeros(len(edge_gain)), np.zeros(edge_gain.shape[1])
-    for e in range(len(most_of_data)):
-        for f in range(len(most_of_model)):
-            most_of_data[e] = max(most_of_data[e], edge_gain[e, f])
-            most_of_model[f] = max(most_of_model[f], edge_gain[e, f])
-
-    # At each depth: the gains given the placed nodes, the score of those, the node to
-    # place, and a bound for each place that it has not tried. The place m is none.
-    field, score = np.zeros((n + 1, n, m + 1)), np.zeros(n + 1)
-    node, bounds = np.empty(n, np.intp), np.empty((n, m + 1))
-    for i in range(n):
-        for a in range(m):
-            field[0, i, a] = node_gain[i, a]
-    node_map, is_taken = np.full(n, -1), np.zeros(m + 1, np.bool_)
-    rows, columns, guess = (
-        np.empty(n, np.intp),
-        np.empty(m + 1, np.intp),
-        node_map.copy(),
-    )
-    room, profit, cells = np.empty(m), np.empty(n), np.empty(n * (m + 1))
-    depth = 0
-    for _ in range(max_branches):
-        if depth == n:
-            if score[n] >= best + margin:
-                best = score[n]
-                for i in range(n):
-                    best_map[i] = node_map[i] if node_map[i] < m else -1
-            depth -= 1
-        else:
-            k = width = 0
-            for i in range(n):
-                if node_map[i] < 0:
-                    rows[k], k = i, k + 1
-            for a in range(m):
-                if not is_taken[a]:
-                    columns[width], width = a, width + 1
-            columns[width] = m
-            table = cells[: k * (width + 1)].reshape(k, width + 1)
-            for c in range(width):
-                room[c] = _edge_room(
-                    columns[c], columns[:width], model_edge, most_of_model
-                )
-            for r in range(k):
-                own = _edge_room(rows[r], rows[:k], data_edge, most_of_data)
-                table[r, width] = 0
-                for c in range(width):
-                    table[r, c] = field[depth, rows[r], columns[c]] + min(own, room[c])
-            price, bound = _linear_assignment(table, guess), score[depth]
-            for r in range(k):
-                bound += table[r, guess[r]]
-                profit[r] = table[r, guess[r]] - price[guess[r]]
-            chosen, fewest = 0, m + 2
-            for r in range(k):
-                count = 0
-                for c in range(width + 1):
-                    table[r, c] += bound - profit[r] - price[c]
-                    count += table[r, c] >= best + margin
-                if count < fewest:
-                    chosen, fewest = r, count
-            node[depth], bounds[depth] = rows[chosen], -math.inf
-            for c in range(width + 1):
-                bounds[depth, columns[c]] = table[chosen, c]
-
-        while True:  # Take the best step that is left, here or further up.
-            i, a = node[depth], bounds[depth].argmax()
-            if node_map[i] >= 0:
-                is_taken[node_map[i]], node_map[i] = False, -1
-            if bounds[depth, a] >= best + margin:
-                break
-            if (depth := depth - 1) < 0:
-                return True
-        node_map[i], is_taken[a], bounds[depth, a] = a, True, -math.inf
-        score[depth + 1] = score[depth] + field[depth, i, a]
-        for j in range(n):
-            for b in range(m if node_map[j] < 0 else 0):
-                gain = field[depth, j, b]
-                if a < m:
-                    gain += edge_gain[data_edge[i, j], model_edge[a, b]]
-                    gain += edge_gain[data_edge[j, i], model_edge[b, a]]
-                field[depth + 1, j, b] = gain
-        depth += 1
-    return False
-
-
-@jit
-def _edge_room(i: int, others: Indices, edge: NDArray[np.int32], most: Floats) -> float:
-    """Half of the `most` that the arcs between a node and `others` can earn."""
-    total = 0.0
-    for j in others:
-        if j != i:
-            total += most[edge[i, j]] + most[edge[j, i]]
-    return total / 2
