@@ -13,12 +13,10 @@ import numpy as np
 from scipy.sparse import csgraph
 from scipy.special import entr
 
-from .._utils import make_offsets, one_hot
+from .._utils import one_hot
 from ..graph import Graph, Schema, pack, split_nodes
-from ..matching._engine import THOROUGH, Problems, align, lay_out_data, lay_out_models
+from ._tree_alignment import child_offsets, map_trees
 
-_CLASH_COST = 3.0  # Nats charged, during the search, for a pair whose ancestry breaks.
-_PARENT_BONUS = 0.25  # Nats for keeping a parent as the parent, to guide the search.
 _N_GROWN = 40  # Trees that may add nodes. A node that none of them has is rare.
 _MAX_ROUNDS = 5  # Of realigning and pruning, which settle in two or three.
 
@@ -29,6 +27,7 @@ class Tree(NamedTuple):
     above: np.ndarray  # (n, n)
     labels: np.ndarray  # (n, n_labels), an indicator for each category of each column
     rank: np.ndarray  # (n,), where each of the caller's nodes went
+    offsets: np.ndarray  # (n + 1,), as from `child_offsets`
 
 
 class Background(NamedTuple):
@@ -108,7 +107,8 @@ def _canonical(above: np.ndarray, labels: np.ndarray) -> Tree:
     order = np.flatnonzero(parent < 0).tolist()
     for node in order:
         order += children[node]
-    return Tree(above[np.ix_(order, order)], labels[order], np.argsort(order))
+    above = above[np.ix_(order, order)]
+    return Tree(above, labels[order], np.argsort(order), child_offsets(parents(above)))
 
 
 def read_trees(graphs: Sequence[Graph], schema: Schema) -> list[Tree]:
@@ -121,67 +121,6 @@ def read_trees(graphs: Sequence[Graph], schema: Schema) -> list[Tree]:
     ]
 
 
-def _relations(above: np.ndarray) -> np.ndarray:
-    """Ancestry and parenthood, as two channels of shape (2, n, n)."""
-    return np.stack([above, np.arange(len(above))[:, None] == parents(above)])
-
-
-def _search(
-    trees: Sequence[Tree], union: Union, gains: Sequence[np.ndarray]
-) -> list[np.ndarray]:
-    """Maps that take root to root and keep ancestry nearly everywhere."""
-    offsets = make_offsets([len(tree.above) for tree in trees])
-    arcs = [np.argwhere(tree.above) for tree in trees]
-    ends = np.concatenate([a + at for a, at in zip(arcs, offsets, strict=False)])
-    data = lay_out_data(
-        offsets,
-        ends[:, 0],
-        ends[:, 1],
-        np.concatenate([_relations(tree.above)[:, tree.above].T for tree in trees]),
-        directed=True,
-        attributes=np.concatenate([tree.labels for tree in trees]),
-    )
-    above, is_parent = _relations(union.above)
-    model = lay_out_models(
-        [len(above)],
-        [[_CLASH_COST * (2.0 * above - 1), _PARENT_BONUS * is_parent]],
-        [-_CLASH_COST * above],
-        [above * union.node_probability],
-        directed=True,
-    )
-    is_root = np.concatenate([~tree.above.any(axis=0) for tree in trees])
-    problems = Problems(
-        data,
-        model,
-        [(index, 0) for index in range(len(trees))],
-        np.concatenate([gain.ravel() for gain in gains]),
-        seeds=np.where(is_root, above.sum(axis=0).argmin(), -1),
-    )
-    return split_nodes(align(problems, THOROUGH).node_map, offsets)
-
-
-def _repair(tree: Tree, union: Union, node_map: np.ndarray, gain: np.ndarray) -> None:
-    """Unmatch nodes until ancestry is kept exactly, then match what still fits."""
-    while True:
-        nodes = np.flatnonzero(node_map >= 0)
-        partners = node_map[nodes]
-        # clashes[u, a]: the matched nodes that relate to u otherwise than to a.
-        clashes = np.zeros(gain.shape)
-        for ours, theirs in (tree.above, union.above), (tree.above.T, union.above.T):
-            left = ours[:, nodes].astype(float)
-            right = theirs[:, partners].astype(float)
-            clashes += left @ (1 - right).T + (1 - left) @ right.T
-        if (own := clashes[nodes, partners]).any():
-            node_map[nodes[own.argmax()]] = -1
-            continue
-        free = np.where(clashes == 0, gain, 0)
-        free[nodes] = free[:, partners] = 0
-        if free.max() <= 0:
-            return
-        node, partner = np.unravel_index(free.argmax(), free.shape)
-        node_map[node] = partner
-
-
 def align_trees(
     trees: Sequence[Tree], union: Union, background: Background
 ) -> tuple[list[np.ndarray], np.ndarray]:
@@ -191,11 +130,12 @@ def align_trees(
     label_gain = np.log(union.label_probability(background)) - log_label
     gains = [node_gain + tree.labels @ label_gain.T for tree in trees]
     maps = [np.full(len(tree.above), -1) for tree in trees]
-    if filled := [i for i, gain in enumerate(gains) if gain.size]:
-        found = _search([trees[i] for i in filled], union, [gains[i] for i in filled])
-        for i, node_map in zip(filled, found, strict=True):
-            maps[i][:] = node_map
-            _repair(trees[i], union, maps[i], gains[i])
+    layout = _canonical(union.above, np.zeros((len(union.above), 0)))
+    order = layout.rank.argsort()
+    for tree, gain, node_map in zip(trees, gains, maps, strict=True):
+        if gain.size:
+            found = map_trees(gain.take(order, axis=1), tree.offsets, layout.offsets)
+            node_map[:] = np.append(order, -1)[found]
     scores = [
         gain[node_map >= 0, node_map[node_map >= 0]].sum()
         + (tree.labels @ log_label - background.node_cost).sum()

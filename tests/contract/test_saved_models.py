@@ -8,6 +8,7 @@ from importlib import import_module
 import joblib
 import numpy as np
 import pytest
+from scipy.special import logsumexp
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.pipeline import make_pipeline
 
@@ -18,6 +19,7 @@ from skgraphembed.graph import Schema, read_graphs
 from tests.contract.registry import assert_same, make, outputs, samples
 from tests.contract.stored import MODELS, NEW_MOLECULES, SAVED, fixed_nodes, molecules
 from tests.contract.test_safety import run_python
+from tests.supergraph.test_trees import best_log_likelihood
 from tests.test_package import OBJECTS
 
 
@@ -35,9 +37,26 @@ pytestmark = pytest.mark.filterwarnings(
 )
 
 
+OLD_TREES = SAVED / "format-1" / "TreeUnionMixture.joblib"
+
+
+def load(path):
+    """A model, new samples and their outputs, with the one known error put right.
+
+    The search of 0.1.0 missed the best map of a tree, which brute force finds.
+    """
+    model, X, expected = joblib.load(path)
+    if path == OLD_TREES:
+        fits = [best_log_likelihood(union, X[0]) for union in model.supergraphs_]
+        score = logsumexp(fits, b=model.weights_)
+        assert score > expected[0][-1]
+        expected[0][-1] = score
+    return model, X, expected
+
+
 @stored()
 def test_a_stored_model_gives_its_stored_outputs(path):
-    model, X, expected = joblib.load(path)
+    model, X, expected = load(path)
     assert_same(outputs(model, X), expected, 1e-4)
 
 
@@ -149,7 +168,7 @@ PUBLIC_PATHS = {f"skgraphembed.{path}" for path in OBJECTS}
 
 @stored()
 def test_a_model_is_saved_again_under_public_names_alone(path):
-    model, X, expected = joblib.load(path)
+    model, X, expected = load(path)
     assert f"{type(model).__module__}.{type(model).__name__}" in PUBLIC_PATHS
     assert classes_named((model, X)) <= PUBLIC_PATHS
     assert_same(outputs(copy.deepcopy(model), X), expected, 1e-4)

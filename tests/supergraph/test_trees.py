@@ -6,8 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
-from skgraphembed import TreeUnionMixture
-from skgraphembed.supergraph._tree_unions import _relations
+from skgraphembed import TreeUnionMixture, as_graphs
 
 
 def random_tree(n, rng):
@@ -33,6 +32,24 @@ def keeps_ancestry(pairs, source, target):
         nx.has_path(source, u, v) == nx.has_path(target, a, b)
         for (u, a), (v, b) in permutations(pairs, 2)
     )
+
+
+def best_log_likelihood(union, graph):
+    """By trying every map of a labelled tree that keeps its ancestry and its root."""
+    source = nx.DiGraph(graph.adjacency)
+    target = nx.DiGraph(union.edge_probability_)
+    (categories,), background = union.schema_.label_categories, union._background
+    labels = [categories.index(label) for label in graph.labels[:, 0]]
+    present = union._union.node_probability
+    strays = np.log(background.label_probability[labels]) - background.node_cost
+    matches = np.log(union.label_probability_.T[labels] * present / (1 - present))
+    roots = tuple(next(nx.topological_sort(tree)) for tree in (source, target))
+    maps = [[roots]]
+    for node in set(source) - {roots[0]}:
+        longer = ([*pairs, (node, image)] for pairs in maps for image in target)
+        maps = maps + [x for x in longer if keeps_ancestry(x, source, target)]
+    gain = max(sum(matches[u, a] - strays[u] for u, a in pairs) for pairs in maps)
+    return np.log(1 - present).sum() + strays.sum() + gain
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +103,19 @@ def test_as_many_nodes_are_matched_as_by_brute_force(seed):
     assert len(union.align([source])[0].pairs) == most
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_small_labelled_trees_score_as_by_brute_force(seed):
+    rng = np.random.default_rng(seed)
+    new, prototype = random_tree(6, rng), random_tree(7, rng)
+    for tree in new, prototype:
+        labels = {node: "CN"[rng.integers(2) if node > 1 else node] for node in tree}
+        nx.set_node_attributes(tree, labels, "atom")
+    trees = [prototype, *(thinned(prototype, 0.2, rng) for _ in range(5))]
+    mixture = TreeUnionMixture(1, random_state=0).fit(trees)
+    best = best_log_likelihood(mixture.supergraphs_[0], as_graphs([new])[0])
+    assert mixture.score([new]) == pytest.approx(best)
+
+
 def test_among_maps_that_keep_ancestry_one_that_keeps_parents_wins():
     union = TreeUnionMixture(1).fit([nx.path_graph(9, nx.DiGraph)] * 3).supergraphs_[0]
     for n_nodes in 2, 3, 4:
@@ -94,13 +124,16 @@ def test_among_maps_that_keep_ancestry_one_that_keeps_parents_wins():
         assert_array_equal(union.parents_[nodes], [-1, *nodes[:-1]])
 
 
-def test_the_search_sees_ancestors_and_parents():
-    tree = random_tree(9, np.random.default_rng(0))
-    above, edges = (
-        nx.to_numpy_array(each, range(9)) > 0
-        for each in (nx.transitive_closure(tree), tree)
-    )
-    assert_array_equal(_relations(above), [above, edges])
+@pytest.mark.parametrize("seed", range(10))
+def test_a_tree_that_lost_inner_nodes_is_matched_whole_either_way(seed):
+    rng = np.random.default_rng(seed)
+    full = random_tree(40, rng)
+    part = thinned(full, 0.15, rng)
+    for source, model in (part, full), (full, part):
+        union = TreeUnionMixture(1).fit([model] * 3).supergraphs_[0]
+        (matching,) = union.align([source])
+        assert len(matching.pairs) == len(part)
+        assert keeps_ancestry(matching.pairs, source, union.to_graph(0).to_networkx())
 
 
 def test_the_code_length_is_that_of_the_trees_and_of_the_unions():
