@@ -201,6 +201,8 @@ SWITCHES = {
     "annealing": (BARE, _em, "anneal", nothing),
     "the penalty on matches": (BARE, _em, "_MATCH_PENALTY", 0),
     "less noise for weak structure": (BARE, _em, "_STRONG_STRUCTURE", 1e-9),
+    "the brief anneal": (BARE, _em, "_BRIEF_TEMPERATURES", _em._TEMPERATURES),
+    "sparing the maps that fit well": (BARE, _em, "_DOUBTED_SHARE", 1),
     "EM on the pool": (BARE, _initialization, "run_em", lambda state: [state]),
     "cycle consistency": (BARE, _pool, "_VOTING_ROUNDS", 0),
     "the thorough search": (BARE, _engine, "search_edges", search_quickly),

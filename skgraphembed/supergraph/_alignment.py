@@ -16,14 +16,14 @@ from .._utils import (
 )
 from ..graph import Graph
 from ..matching import _engine as engine
-from ..matching._engine import POLISH, QUICK, QUICK_POINTS, SCORE, THOROUGH, Budget
+from ..matching._engine import BRISK, POLISH, QUICK, QUICK_POINTS, SCORE, Budget
 from ._attributes import LOG_2PI
 from ._encoding import NODE_ATTRIBUTES, EncodedGraphs, Encoder
 from ._likelihood import Model, Prior, estimate
 from ._sufficient_statistics import Statistics
 
 # The cells of node gains that take some hundredths of a second, under each budget.
-_CHUNK_CELLS = {SCORE: 2e6, POLISH: 1e6, QUICK: 5e4, THOROUGH: 1e4}
+_CHUNK_CELLS = {SCORE: 2e6, POLISH: 1e6, QUICK: 5e4, BRISK: 1e4}
 _CHUNKS_PER_TASK, _MOST_CHUNKED = 8, 512  # New graphs must repay being encoded, too.
 # In code lengths of a map: what a search pays to overrule a given correspondence, for
 # its map and the noise that it lines up; and how badly that must fit before it does.
@@ -60,7 +60,7 @@ def search_budget(encoder: Encoder) -> Budget:
     guides = encoder.guides
     if "positions" in guides or encoder.correspondence in ("index", "ids"):
         return POLISH
-    return THOROUGH if set(guides).isdisjoint(NODE_ATTRIBUTES) else QUICK
+    return BRISK if set(guides).isdisjoint(NODE_ATTRIBUTES) else QUICK
 
 
 def _chunk_cells(budget: Budget) -> float:

@@ -15,7 +15,7 @@ from scipy.sparse import csgraph
 
 from .._utils import group_of_row, rank_in_group
 from ..graph import Graph, Packed, Schema, center_clouds, pack, split_nodes, with_parts
-from ..matching._engine import POLISH, QUICK, THOROUGH
+from ..matching._engine import BRISK, POLISH, QUICK
 from ._attributes import FOLLOWER, GUIDE, IGNORED
 from ._em import State, realign
 from ._encoding import ATTRIBUTES, NODE_ATTRIBUTES, Encoder
@@ -107,7 +107,7 @@ def _advantage(
     The models are learned from the other graphs.
     """
     plan = plan_fit(encoder, graphs, params, clustering=False)
-    plan = plan._replace(budget=QUICK) if plan.budget == THOROUGH else plan
+    plan = plan._replace(budget=QUICK) if plan.budget == BRISK else plan
     data = encoder.encode([*graphs, *surrogates])
     state = State(data, encoder, plan, np.random.default_rng(0))
     n_learned, y = len(graphs) - len(surrogates), np.append(y, y[-len(surrogates) :])

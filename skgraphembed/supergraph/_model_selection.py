@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..graph import Graph
-from ..matching._engine import POLISH, THOROUGH
+from ..matching._engine import BRISK, POLISH
 from ._alignment import search_budget
 from ._description_length import EntropyPenalty
 from ._em import Plan, State, realign
@@ -29,7 +29,7 @@ _LONE_WEIGHT = 0.5  # The graphs that a component counts for, when its only one 
 # What more components gain by luck, in nats a node. From edges alone: within a class,
 # and among clusters. Otherwise it grows with the nodes.
 _LUCKY_EDGES, _LUCKY_EDGE_CLUSTERS = 0.4, 0.11
-_LUCK_PER_NODE, _LUCKY_CLUSTERS = 1 / 140, 0.15
+_LUCK_PER_NODE, _LUCKY_CLUSTERS = 1 / 140, 0.25
 
 
 def plan_fit(
@@ -39,11 +39,13 @@ def plan_fit(
     budget, wanted = search_budget(encoder), params.get("n_components", 1)
     wanted = None if wanted == "auto" else wanted
     sizes = np.sort([graph.n_nodes for graph in graphs])
-    if len(sizes) > max(2, wanted or 1) and sizes[-1] > max(_OUTSIZED * sizes[-2], _POOLED_NODES):
+    if len(sizes) > max(2, wanted or 1) and sizes[-1] > max(
+        _OUTSIZED * sizes[-2], _POOLED_NODES
+    ):
         sizes[-1] = sizes[-2]
     size = float(sizes.mean())
     searched = encoder.correspondence == "search"
-    anneal = budget == THOROUGH and size >= _ANNEALED_NODES
+    anneal = budget == BRISK and size >= _ANNEALED_NODES
 
     pool = _SINGLE_POOL if wanted == 1 else _CLUSTERING_POOL if clustering else _POOL
     pool = int(pool * min(_POOLED_NODES / max(size, 1), 1) ** _POOL_DECAY)
@@ -63,7 +65,7 @@ def plan_fit(
         largest=int(sizes[-1]),
         relax=searched and params["init"] == "relaxation",
         pool_size=max(pool, _POOL_PER_COMPONENT * (wanted or 1)),
-        vote=searched and budget == THOROUGH,
+        vote=searched and budget == BRISK,
         doubtful=searched and anneal,
         clustering=clustering,
         n_components=wanted,

@@ -17,6 +17,7 @@ from .._utils import (
     atomic,
     check_number,
     map_chunks,
+    one_blas_thread,
     progress,
 )
 from ..graph import Graph, Graphs, Schema, check_sizes, object_array, read_graphs
@@ -38,7 +39,7 @@ _MOST_COMPONENTS = 10  # "auto" starts from so many, and pays for each number be
 _SEEDS_PER_COMPONENT = 3  # Seeds fall on odd trees too, so spare ones are merged away.
 _SHAPE_COST = 2  # Nats to say that a stray node exists, beyond naming its parent.
 _ATTEMPTS = 300  # At a sample that obeys what the training trees do.
-_TREES_PER_CHUNK = 16  # A few tenths of a second of alignment.
+_TREES_PER_CHUNK = 16  # Enough to repay laying out the union.
 
 
 def _read(
@@ -220,6 +221,7 @@ class TreeUnionMixture(MixtureMixin, Estimator):
         self.verbose = verbose
 
     @atomic
+    @one_blas_thread()
     def fit(self, X: Graphs, y: ArrayLike | None = None) -> Self:
         """Learn the unions, and which trees belong to each.
 

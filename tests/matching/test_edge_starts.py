@@ -57,7 +57,7 @@ def test_turns_of_the_spectral_layout_match_triangulations():
     shares = []
     for search, truth in map(triangulations, SEEDS):
         blank, budget = search.problems.read(), search.budget
-        found = search._anneal(0, blank, budget.n_angles, budget.survivors)
+        found = search._anneal(blank, budget.n_angles, budget.survivors)
         shares.append(share_right(found, truth))
     assert np.mean(shares) > 0.6
 

@@ -7,13 +7,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import entropy
 from sklearn.metrics import adjusted_rand_score
 
-from skgraphembed import Graph, Supergraph, as_graphs
+from skgraphembed import Graph, Supergraph, SupergraphMixture, as_graphs
 from skgraphembed.datasets import make_graph_classes
 from skgraphembed.matching._engine import POLISH, SCORE
 from skgraphembed.supergraph import _em
 from skgraphembed.supergraph._alignment import Noise, Scorer
 from skgraphembed.supergraph._clustering import _reassigned
-from skgraphembed.supergraph._em import State, anneal, prune, realign
+from skgraphembed.supergraph._em import _TEMPERATURES, State, anneal, prune, realign
 from skgraphembed.supergraph._encoding import CONSTANT
 from skgraphembed.supergraph._initialization import _learn_from_pool, extend
 from skgraphembed.supergraph._model_selection import held_out_fit
@@ -41,10 +41,35 @@ def test_annealing_escapes_where_local_search_stalls():
         for _ in range(10):
             realign(state, POLISH)
         stalled = state.structure()
-        anneal(state)
+        anneal(state, _TEMPERATURES)
         realign(state, POLISH)
         gains.append(state.structure() - stalled)
     assert np.mean(gains) > 0.15
+
+
+def test_the_worst_fits_are_the_graphs_of_another_kind():
+    paths = [nx.path_graph(n) for n in (7, 8, 9, 30)]
+    state = grouped([*paths, nx.circular_ladder_graph(4), *paths], [0] * 9)
+    realign(state, POLISH)
+    assert state.worst_fits(0.1).tolist() == [4]
+    assert len(state.worst_fits(1 / 3)) == 3
+
+
+@pytest.mark.parametrize("clustering", [False, True])
+@pytest.mark.parametrize("n_large", [1, 2])
+def test_supergraphs_make_room_for_large_graphs_but_not_for_just_one(
+    n_large, clustering, monkeypatch
+):
+    def spy(statistics, *rest):
+        widths.append(statistics.m)
+        return estimate(statistics, *rest)
+
+    widths, estimate = [], _em.estimate
+    monkeypatch.setattr(_em, "estimate", spy)
+    X = [nx.wheel_graph(6)] * 8 + [nx.ladder_graph(30)] * n_large
+    mixture = SupergraphMixture(2 if clustering else 1, random_state=0).fit(X)
+    assert max(widths) >= 60 if n_large > 1 else max(widths) <= 4 * 6
+    assert sum(part._statistics.n_graphs[0] for part in mixture.supergraphs_) == len(X)
 
 
 def test_noise_adds_to_the_score_of_each_matched_node():

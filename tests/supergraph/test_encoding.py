@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import bernoulli, norm, poisson
 
 from skgraphembed import Graph
-from skgraphembed.matching._engine import POLISH, QUICK, THOROUGH
+from skgraphembed.matching._engine import BRISK, POLISH, QUICK
 from skgraphembed.supergraph._attributes import Columns, Spread
 from tests.supergraph.planted import blank_state
 
@@ -49,8 +49,8 @@ def test_the_unstructured_fit_is_that_of_a_random_graph_of_poisson_size():
 @pytest.mark.parametrize(
     ("parts", "budget"),
     [
-        ({}, THOROUGH),
-        ({"labels": list("aaa")}, THOROUGH),
+        ({}, BRISK),
+        ({"labels": list("aaa")}, BRISK),
         ({"labels": list("abb")}, QUICK),
         ({"positions": np.eye(3)}, POLISH),
     ],

@@ -89,10 +89,8 @@ THOROUGH_EDGES = EdgeBudget(
     regrow_rounds=3,
     regrow_roots=2,
 )
-# A model that pools several graphs has a steadier layout than one graph has.
-BRISK_EDGES = THOROUGH_EDGES._replace(
-    survivors=(16, 12, 8, 6, 4, 3, 2, 2, 1, 1, 1, 1), trust_layout=True
-)
+# With beams beside them, fewer and shorter runs lose under a nat of an alignment.
+BRISK_EDGES = THOROUGH_EDGES._replace(survivors=(16, 12, 8, 6, 4, 3, 2, 2, 1, 1, 1, 1))
 # Screening mends half a step of 30 degrees; a narrow beam then lets the edges speak.
 QUICK_POINTS = PointBudget(n_angles=12, n_screened=2, beam_width=4, from_identity=True)
 

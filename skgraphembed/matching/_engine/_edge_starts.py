@@ -21,7 +21,7 @@ _OPENING, _NODES_PER_OPENING = 3, 16
 _AGREEMENT = 0.8  # Two searches that share this much of a map did not meet by chance.
 _DENSE_LINKS = 16  # With more for each node, a beam's first choices are blind.
 _ANNEALED_CELLS = 250_000  # Past this, dense products cost more than they bring.
-_SPECTRAL_NODES = 100  # A larger graph's spectral start can leave a region twisted.
+_SPECTRAL_NODES = 100  # Up to here, spectral starts leave nothing for further roots.
 _NODES_PER_ROUND = 12  # A smaller graph has no new places for another round's roots.
 _START_ODDS = np.float32(10)  # The log odds of a pair that a start for annealing has.
 _LAYOUT_VARIANCE = 0.4  # How far spectral layouts of like graphs differ.
@@ -47,7 +47,6 @@ class EdgeBudget(NamedTuple):
     reanneal: bool  # whether the best map is annealed again
     regrow_rounds: int
     regrow_roots: int
-    trust_layout: bool = False  # whether spectral starts may stand in for all beams
     region: bool = False  # whether to look only for the data as a region of the model
 
 
@@ -109,23 +108,20 @@ class _EdgeSearch:
     def explore(self) -> Maps:
         """Search by beams, and where those disagree by annealing and more beams."""
         problems, budget, step = self.problems, self.budget, self.budget.roots_per_round
-        laid_out = [p for p in self.large.tolist() if self._layout_suffices(p)]
-        beamed = np.setdiff1d(self.large, laid_out if budget.trust_layout else [])
-        beams = self._grow(beamed, slice(step))
+        beams = self._grow(self.large, slice(step))
         found, active = [self._grow(self.tiny, slice(1)), beams], []
         for problem in self.large.tolist():
             own, n = beams.of(problem), problems.n[problem]
             dense = problems.n_links[problem] > _DENSE_LINKS * n
-            if len(own.problem) and self._agree(own) and not dense:
+            if self._agree(own) and not dense:
                 continue
             spatial = self.descriptors[problem][0].spatial
             if n * problems.m[problem] <= _ANNEALED_CELLS:
                 if dense or (budget.anneal_sparse and not spatial):
                     found.append(Annealer(problems, problem, self.guide).from_nothing())
                 if spatial:
-                    schedule = budget.n_angles, budget.survivors
-                    found.append(self._anneal(problem, own, *schedule))
-            if problem not in laid_out:
+                    found.append(self._anneal(own, budget.n_angles, budget.survivors))
+            if not spatial or n > _SPECTRAL_NODES:
                 active.append(problem)
         maps = join(found)
         for round_ in range(1, budget.n_roots // step):
@@ -140,8 +136,7 @@ class _EdgeSearch:
         cells, (fewest, most) = self.problems.n * self.problems.m, _REANNEALED_CELLS
         chosen = [p for p in self.large.tolist() if fewest < cells[p] <= most]
         survivors = (1,) * _REANNEALING_STEPS
-        again = [self._anneal(p, best.of(p), 0, survivors) for p in chosen]
-        return join([best, *again])
+        return join([best, *(self._anneal(best.of(p), 0, survivors) for p in chosen)])
 
     def regrow(self, best: Maps) -> Maps:
         """Keep each problem's map around a root, and search for the rest again."""
@@ -189,12 +184,6 @@ class _EdgeSearch:
         )
         return polish(problems, maps)
 
-    def _layout_suffices(self, problem: int) -> bool:
-        """Tell whether spectral starts leave nothing for further roots to find."""
-        n, m = self.problems.n[problem], self.problems.m[problem]
-        is_small = n <= _SPECTRAL_NODES and n * m <= _ANNEALED_CELLS
-        return bool(is_small and self.descriptors[problem][0].spatial)
-
     def _agree(self, maps: Maps) -> bool:
         """Tell whether another of a problem's maps is close to its best one."""
         node_maps = maps.node_map[:, : self.problems.n[maps.problem[0]]]
@@ -211,10 +200,9 @@ class _EdgeSearch:
         beam_search(problems, maps, width, opening=opening, roots=roots, gain=gain)
         return polish(problems, maps)
 
-    def _anneal(
-        self, problem: int, maps: Maps, n_angles: int, survivors: tuple[int, ...]
-    ) -> Maps:
+    def _anneal(self, maps: Maps, n_angles: int, survivors: tuple[int, ...]) -> Maps:
         """Anneal from a problem's maps, and from turns of its spectral layouts."""
+        problem = maps.problem[0]
         n, m = self.problems.n[problem], self.problems.m[problem]
         starts = [_START_ODDS * (maps.node_map[:, :n] == np.arange(m)[:, None, None])]
         if n_angles:
