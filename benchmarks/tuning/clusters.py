@@ -40,9 +40,11 @@ KINDS = {
 }
 DATA = {kind: trials(n, cluster, "auto", data) for kind, (n, data) in KINDS.items()}
 GRID = {
-    (_clustering, "_SAME_KIND"): [0.3, 0.45, 0.6, 0.75],
+    # Around the best of 0.3, 0.45, 0.6 and 0.75, a step of which moves many merges.
+    (_clustering, "_SAME_KIND"): [0.4, 0.45, 0.5, 0.55, 0.6],
     (_clustering, "_NOVEL"): [0.1, 0.2, 0.4],
-    (_clustering, "_PIECES"): [16, 32, 48],
+    # 48 leads by 0.7, but fails the tests of a rare kind and of two sizes.
+    (_clustering, "_PIECES"): [16, 32],
     (_clustering, "_STANDARD_ERRORS"): [1, 1.5, 2],
     (_clustering, "_LUCKY_GRAPHS"): [6, 12, 24],
     (_model_selection, "_LUCK_PER_NODE"): [1 / 280, 1 / 140, 1 / 70],

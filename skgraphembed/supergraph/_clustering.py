@@ -21,13 +21,13 @@ from ._pool import Pool
 _PIECES = 32  # Of the pool, at most.
 # As shares of the usual divergence between pieces: what variants of one kind stay
 # below, and what a new piece must save the graphs that it draws.
-_SAME_KIND, _NOVEL = 0.6, 0.2
+_SAME_KIND, _NOVEL = 0.45, 0.4
 _LUCKY_SEED = 0.8  # Nats a node that some pair of graphs gains, from edges alone.
 _LEAST_DIVERGENCE = 1e-9  # Pieces of equal graphs have none.
 _SEEDS_AT_ONCE, _FEWEST_DRAWN = 16, 2  # A seed that draws fewer is an outlier.
 _STANDARD_ERRORS = 1.5  # Within which a loss is noise.
 # A few graphs, picked for being alike, have the luck of so many; or of half of all.
-_LUCKY_GRAPHS = 12
+_LUCKY_GRAPHS = 6
 _COMPARED_GRAPHS = 16  # Of each piece; enough for a mean.
 
 

@@ -28,7 +28,7 @@ _GRAPHS_PER_SEED = 4  # A search needs near models, to show what it can do.
 # What a richer transform gains by luck, in nats: for each node, as it offers more maps
 # to pick from; and for each parameter, which Occam's factor takes to lie at its peak.
 _LUCK_OF_NODE = _LUCK_OF_PARAMETER = 0.5
-_LEFT_BY_SCALING = 0.75  # The most of the nodes' scatter that a needed scaling leaves.
+_LEFT_BY_SCALING = 0.6  # The most of the nodes' scatter that a needed scaling leaves.
 _LUCKY_EDGE = 0.1  # Nats that a search gains for each edge, by lining up its noise.
 _TESTED_CLASSES, _TESTED_GRAPHS, _TESTED_CELLS = 16, 64, 1e6  # Bound a shuffle's cost.
 # A false alarm must be very rare. The shuffles' fits have a long tail, which a few of
