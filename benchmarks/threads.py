@@ -8,14 +8,16 @@ import os
 import time
 from multiprocessing import Process
 
+import networkx as nx
 import numpy as np
 from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 import skgraphembed
 from benchmarks._common import print_table
 from skgraphembed.datasets import make_graph_classes, make_graph_pair
-from skgraphembed.features import GraphFingerprint, HeatKernelEmbedding
+from skgraphembed.features import Codebook, GraphFingerprint, HeatKernelEmbedding
 from skgraphembed.matching import match, pairwise_distances
 
 ESTIMATORS = [
@@ -28,16 +30,20 @@ ESTIMATORS = [
     skgraphembed.GraphOutlierDetector(random_state=0),
     GraphFingerprint(),
     HeatKernelEmbedding(),
+    make_pipeline(HeatKernelEmbedding(), Codebook(16, random_state=0)),
+    skgraphembed.TreeUnionMixture(2, random_state=0),
 ]
 METHODS = ["predict", "transform", "score_samples"]
 
 
 def tasks(n_graphs):
     X, y = make_graph_classes(n_graphs, n_classes=2, random_state=0)
+    trees = [nx.random_labeled_tree(40, seed=seed) for seed in range(n_graphs)]
 
     def use(estimator):
         method = next(name for name in METHODS if hasattr(estimator, name))
-        return lambda: getattr(clone(estimator).fit(X, y), method)(X)
+        data = trees if isinstance(estimator, skgraphembed.TreeUnionMixture) else X
+        return lambda: getattr(clone(estimator).fit(data, y), method)(data)
 
     def matches(n_pairs, n_nodes, **options):
         pairs = [

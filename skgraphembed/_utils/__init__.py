@@ -15,6 +15,7 @@ from ._arrays import (
     spread_nodes,
     trimmed_range,
 )
+from ._blas import borrow_blas_threads, one_blas_thread
 from ._blending import blending
 from ._checks import (
     LARGEST_VALUE,
@@ -33,11 +34,9 @@ from ._jit import jit
 from ._logit import conditional_logit
 from ._parallel import (
     CHUNK_BYTES,
-    borrow_blas_threads,
     bounded_slices,
     chunk_slices,
     map_chunks,
-    one_blas_thread,
     progress,
 )
 from ._persistence import FORMAT_VERSION, Persistent, State, publish

@@ -7,6 +7,7 @@ from typing import Any, cast
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
+from ._blas import one_blas_thread
 from ._persistence import Persistent
 
 
@@ -22,10 +23,12 @@ class Estimator(Persistent, BaseEstimator):
 def atomic[Method: Callable[..., Any]](fit: Method) -> Method:
     """Put the estimator's attributes back if `fit` fails or is interrupted.
 
-    The method must rebind fitted attributes, never change them in place.
+    The method must rebind fitted attributes, never change them in place. It runs with
+    one BLAS thread.
     """
 
     @wraps(fit)
+    @one_blas_thread()
     def fit_or_restore(self: Any, *args: Any, **kwargs: Any) -> Any:
         before = vars(self).copy()
         try:

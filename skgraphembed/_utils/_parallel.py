@@ -1,19 +1,15 @@
 """Chunked parallel work and progress bars."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
-from threading import Lock
 from typing import Any
 
 from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import ThreadpoolController
+
+from ._blas import one_blas_thread
 
 CHUNK_BYTES = 2**22  # Of input. The work on it takes some tens of times as much.
-_HOLDING = Lock()
 
 
 def progress[Item](
@@ -49,6 +45,7 @@ def bounded_slices(n_bytes: Sequence[int], chunk_size: int) -> Iterator[slice]:
         yield slice(start, chunk.stop)
 
 
+@one_blas_thread()
 def map_chunks[Item](
     function: Callable[..., Item],
     items: Any,
@@ -83,37 +80,3 @@ def map_chunks[Item](
             delayed(function)(items[chunk], *shared) for chunk in chunks
         )
     return list(progress(results, verbose, label, total=len(chunks)))
-
-
-@cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[int]:
-    """Hold BLAS to one thread, and say how many it had. This is a decorator too.
-
-    Between small products its other threads only spin, which slows a busy machine.
-    """
-    # The limit is process-wide, so only one holder at a time may set and restore it.
-    if not _HOLDING.acquire(blocking=False):
-        yield 1
-        return
-    try:
-        n_threads = min((pool["num_threads"] for pool in _blas().info()), default=1)
-        with _blas().limit(limits=1):
-            yield n_threads
-    finally:
-        _HOLDING.release()
-
-
-@contextmanager
-def borrow_blas_threads() -> Iterator[Callable[..., Iterable[Any]]]:
-    """Hold BLAS to one thread, and give a `map` over as many threads as it had.
-
-    Work that alternates small products with serial kernels then keeps those threads
-    busy, and never uses more than the caller, or joblib, allowed BLAS.
-    """
-    with one_blas_thread() as n_threads, ThreadPoolExecutor(n_threads) as executor:
-        yield executor.map if n_threads > 1 else map

@@ -9,7 +9,7 @@ from sklearn import get_config
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils import Estimator, atomic, check_option
+from .._utils import Estimator, atomic, check_option, one_blas_thread
 from ._graph import Graph, object_array
 from ._read import Dense, read_graphs
 from ._types import Graphs
@@ -70,6 +70,7 @@ class GraphTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):
         self._fit(self._read(X, reset=True))
         return self
 
+    @one_blas_thread()
     def transform(self, X: Graphs) -> np.ndarray:
         """Make a graph of each sample.
 

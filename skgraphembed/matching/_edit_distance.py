@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._utils import check_option, chunk_slices, map_chunks
+from .._utils import check_option, chunk_slices, map_chunks, one_blas_thread
 from ..graph import (
     Graph,
     GraphLike,
@@ -90,6 +90,7 @@ def _fates(
         yield None, ours[other], float(changes.model_cost[other])
 
 
+@one_blas_thread()
 def edit_path(
     source: GraphLike,
     target: GraphLike,

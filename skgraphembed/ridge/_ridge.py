@@ -7,10 +7,10 @@ from scipy import sparse
 
 from .._utils import (
     blending,
-    borrow_blas_threads,
     chunk_slices,
     effective_weights,
     fair_sample,
+    one_blas_thread,
 )
 from ._evidence import weigh_views
 from ._solvers import solve
@@ -129,7 +129,7 @@ def fit_ridge(rows: Rows, views: np.ndarray, folds: np.ndarray | None = None) ->
     weightings = np.vstack(
         [weights, weights * (folds != np.arange(folds.max() + 1)[:, None])]
     )
-    with borrow_blas_threads():
+    with one_blas_thread():
         shares, factors, alpha = weigh_views(table, views, residuals, weights)
         duals, scores = solve(table, factors[views], residuals, weightings, alpha)
     intercepts = np.einsum("wn,wnk->wk", weightings, residuals - scores)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
+from threadpoolctl import threadpool_limits
 
 from .._utils import Estimator, atomic, check_number, chunk_slices
 from ..graph import Graphs, MatrixLike, Schema, labels_checked
@@ -201,10 +202,11 @@ class SubmersionNeighbors(ClassifierMixin, Estimator):
         rankings = np.argsort(-proba, axis=1, kind="stable")
         own = np.arange(len(queries)) if skip_own else np.full(len(queries), -1)
         size = _CHUNK_CANDIDATES // (k * len(self.classes_)) + 1
-        found = [
-            self._search(queries[chunk], rankings[chunk], own[chunk], k)
-            for chunk in chunk_slices(len(queries), size)
-        ]
+        with threadpool_limits(1):  # OpenMP's too would spin between the classes.
+            found = [
+                self._search(queries[chunk], rankings[chunk], own[chunk], k)
+                for chunk in chunk_slices(len(queries), size)
+            ]
         return tuple(map(np.concatenate, zip(*found, strict=True)))
 
     def _search(

@@ -24,7 +24,6 @@ from .._utils import (
     class_weights,
     encode_classes,
     map_chunks,
-    one_blas_thread,
     rank_in_group,
 )
 from ..graph import Graph, Graphs, list_samples, object_array
@@ -185,7 +184,6 @@ class SupergraphClassifier(
         self.n_candidates = n_candidates
 
     @atomic
-    @one_blas_thread()
     def fit(
         self, X: Graphs, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Self:
@@ -211,7 +209,6 @@ class SupergraphClassifier(
         )
 
     @atomic
-    @one_blas_thread()
     def partial_fit(
         self,
         X: Graphs,

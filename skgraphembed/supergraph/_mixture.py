@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils import RandomStateLike, atomic, one_blas_thread
+from .._utils import RandomStateLike, atomic
 from ..graph import Graphs
 from ._alignment import Scorer
 from ._base import MixtureMixin, SupergraphEstimator
@@ -117,7 +117,6 @@ class SupergraphMixture(MixtureMixin, SupergraphEstimator):
         self.n_components = n_components
 
     @atomic
-    @one_blas_thread()
     def fit(self, X: Graphs, y: ArrayLike | None = None) -> Self:
         """Learn the supergraphs, and which graphs belong to each.
 

@@ -15,7 +15,6 @@ from .._utils import (
     atomic,
     check_number,
     map_chunks,
-    one_blas_thread,
 )
 from ..graph import Graph, Graphs, labels_checked, object_array, read_graphs, with_parts
 from ._supergraph import Supergraph
@@ -166,7 +165,6 @@ class GraphOutlierDetector(OutlierMixin, Estimator):
         self.verbose = verbose
 
     @atomic
-    @one_blas_thread()
     def fit(self, X: Graphs, y: ArrayLike | None = None) -> Self:
         """Learn the density and the threshold.
 

@@ -14,7 +14,6 @@ from .._utils import (
     atomic,
     check_number,
     map_chunks,
-    one_blas_thread,
 )
 from ..graph import Graph, Graphs, list_samples, object_array, split_nodes
 from ..matching import Matching
@@ -141,7 +140,6 @@ class Supergraph(TransformerMixin, DensityMixin, SupergraphEstimator):
     _support: Support | None  # None in a model that 0.1.0 saved
 
     @atomic
-    @one_blas_thread()
     def fit(self, X: Graphs, y: ArrayLike | None = None) -> Self:
         """Learn the supergraph.
 

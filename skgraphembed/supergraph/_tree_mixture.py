@@ -17,7 +17,6 @@ from .._utils import (
     atomic,
     check_number,
     map_chunks,
-    one_blas_thread,
     progress,
 )
 from ..graph import Graph, Graphs, Schema, check_sizes, object_array, read_graphs
@@ -221,7 +220,6 @@ class TreeUnionMixture(MixtureMixin, Estimator):
         self.verbose = verbose
 
     @atomic
-    @one_blas_thread()
     def fit(self, X: Graphs, y: ArrayLike | None = None) -> Self:
         """Learn the unions, and which trees belong to each.
 
