@@ -59,7 +59,7 @@ def solve(
     weightings: np.ndarray,
     alpha: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Solve for each row of `weightings`.
+    """Solve for each row of `weightings`: the first, and copies with more zeros.
 
     Returns the duals, and the scores ``K @ dual``, which lack the intercept. Both have
     the shape (n_weightings, n_rows, n_targets).
@@ -78,12 +78,17 @@ def _factorize(
     alpha: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     kernel = gram_matrix(table.tocsc(), np.sqrt(variances))
+    roots = np.sqrt(weightings[0])
+    system = weigh_kernel(kernel, roots)
+    system[np.diag_indices_from(system)] += alpha
+    inverse = linalg.inv(system, overwrite_a=True, check_finite=False, assume_a="pos")
+    inverse -= np.outer(roots, roots / (alpha * (roots @ roots)))  # This applies P.
+    mean = np.average(targets, axis=0, weights=weightings[0])
+    solution = inverse @ (roots[:, None] * (targets - mean))
+    # To hold rows out is to constrain their part of the solution to be zero.
     duals = np.zeros((len(weightings), *targets.shape))
-    for dual, roots in zip(duals, np.sqrt(weightings), strict=True):
-        rows = np.flatnonzero(roots)
-        system = weigh_kernel(kernel[np.ix_(rows, rows)], roots[rows])
-        system[np.diag_indices_from(system)] += alpha
-        factor = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
-        r, mean = roots[rows, None], np.average(targets, axis=0, weights=roots**2)
-        dual[rows] = r * linalg.cho_solve(factor, r * (targets[rows] - mean))
+    for dual, weights in zip(duals, weightings, strict=True):
+        held = np.flatnonzero(weights < weightings[0])
+        forces = np.linalg.solve(inverse[np.ix_(held, held)], solution[held])
+        dual[:] = np.sqrt(weights)[:, None] * (solution - inverse[held].T @ forces)
     return duals, kernel @ duals
