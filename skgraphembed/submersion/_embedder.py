@@ -97,6 +97,7 @@ class SubmersionEmbedder(
     n_components : int or "auto", default="auto"
         The dimension of the embedding, which may exceed that of the node vectors.
         "auto" is 20, or up to 128 where that many directions separate the classes.
+        Beside scores, those past the 20th then stay as they start.
     a : float, default=0.01
         The strength of the penalty. The unit of the squared penalties follows the
         shape of the data.
@@ -663,8 +664,8 @@ class SubmersionEmbedder(
             fit = fit_scores(data.rows, self.fingerprint_.column_views_)
             self._ridge = fit.ridge
             nodes, scores = score_nodes(nodes, data.rows.labels, fit)
-        settings = resolve_settings(self.get_params(False), nodes, len(self.classes_))
-        settings = settings._replace(scores=scores)
+        params = self.get_params(False)
+        settings = resolve_settings(params, nodes, len(self.classes_), scores)
         if previous is not None:
             nodes = nodes.evened()
         elif self.max_iter == "auto":

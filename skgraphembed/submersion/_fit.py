@@ -14,6 +14,7 @@ from ._pooling import Pooling
 from ._solvers import Penalty, Solution, lbfgs, levenberg_marquardt
 from ._subsampling import Nodes
 from ._whitening import (
+    EXTRA_AXES,
     Frame,
     ScoreColumns,
     fit_frame,
@@ -46,7 +47,8 @@ class Settings(NamedTuple):
     tol: float
     random_state: np.random.RandomState
     verbose: int
-    scores: ScoreColumns = ScoreColumns()
+    n_trained: int  # the first components; the others stay as they start
+    scores: ScoreColumns
 
 
 def train(
@@ -77,6 +79,9 @@ def train(
             pooling.emphasis if pooling else 1,
         )
 
+        if settings.n_trained < settings.n_components:
+            frame = frame.narrowed(prior, settings.n_components + EXTRA_AXES)
+
         start = _start(frame, prior, settings)
         if previous is not None:
             start = _carry_over(previous, frame, pooling)
@@ -88,6 +93,9 @@ def train(
         objective = Objective(
             vectors, labels, weights, prior, settings.temperature, threaded_map
         )
+        start, fixed = np.split(start, [settings.n_trained], axis=1)
+        if fixed.size:
+            objective.hold(fixed)
         penalty = _penalty(start, frame.whitening.shape[1], n_samples, settings)
         solve = levenberg_marquardt if settings.solver == "lm" else lbfgs
         bar = iter(progress(range(settings.max_iter), settings.verbose, "Training"))
@@ -96,7 +104,8 @@ def train(
         solution = solve(
             objective, penalty, start, settings.max_iter, settings.tol, tick
         )
-        model = _assemble(objective, solution.maps, frame, prior, settings)
+        maps = np.concatenate([solution.maps, fixed], axis=1)
+        model = _assemble(objective, maps, frame, prior, settings)
         return _with_background(model._replace(pooling=pooling), nodes), solution
 
 
@@ -161,7 +170,7 @@ def _assemble(
     maps, scale, basis = binned.maps.astype(float), frame.ranges.scale, None
     if settings.penalty == "l1":
         maps = maps * scale
-    elif is_wide(frame.scaled):
+    elif is_wide(frame.scaled) or frame.whitening.shape[1] < len(scale):
         basis = frame.whitening * scale[:, None]
     else:
         maps = maps @ frame.whitening.T * scale
@@ -194,15 +203,21 @@ def _with_background(model: Model, nodes: Nodes) -> Model:
     return model._replace(background=float(background))
 
 
-def resolve_settings(params: dict[str, Any], nodes: Nodes, n_classes: int) -> Settings:
+def resolve_settings(
+    params: dict[str, Any], nodes: Nodes, n_classes: int, scores: ScoreColumns
+) -> Settings:
     """Fill in "auto" from the number of nodes in each class, and of columns."""
     values = {name: params[name] for name in Settings._fields if name in params}
     sizes, width = np.bincount(nodes.labels), nodes.vectors.shape[1]
     if values["max_iter"] == "auto":
         values["max_iter"] = _MAX_ITER
-    if values["n_components"] == "auto":
+    if is_auto := values["n_components"] == "auto":
         separating = min(n_classes - 1, width, _MOST_COMPONENTS)
         values["n_components"] = max(_N_COMPONENTS, separating)
+    # Training them all costs the square of the classes, and beside scores it gains
+    # nothing. But a penalty that pulls to zero is meant for all.
+    is_spared = is_auto and scores.width and values["penalty"] == "init"
+    values["n_trained"] = _N_COMPONENTS if is_spared else values["n_components"]
     # Classes that outnumber the columns overlap in every direction. They need fine
     # densities, and their posteriors are in no danger of saturating.
     room = min(width / n_classes, 1)
@@ -214,4 +229,4 @@ def resolve_settings(params: dict[str, Any], nodes: Nodes, n_classes: int) -> Se
     # As Python floats, which leave float32 arithmetic in float32.
     values |= {name: float(values[name]) for name in ("a", "bandwidth", "temperature")}
     values["random_state"] = check_random_state(params["random_state"] or 0)
-    return Settings(**values)
+    return Settings(**values, scores=scores)

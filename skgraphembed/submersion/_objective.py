@@ -63,7 +63,9 @@ class Objective:
         self.map: Any = threaded_map if len(labels) >= _THREADED_NODES else map
         self.vectors, self.labels, self.dtype = vectors, labels, vectors.dtype
         self.weights = weights.astype(self.dtype)
-        self.log_prior = np.log(np.maximum(prior, 1e-30)).astype(self.dtype)
+        log_prior = np.log(np.maximum(prior, 1e-30)).astype(self.dtype)
+        # What each node says for each class, apart from the maps being trained.
+        self.given = np.broadcast_to(log_prior[:, None], (len(prior), len(labels)))
         self.temperature = temperature
         starts = np.searchsorted(labels, np.arange(len(prior) + 1))
         self.members = [slice(*ends) for ends in pairwise(starts)]
@@ -81,9 +83,23 @@ class Objective:
         list(self.map(self._pull_back_own, range(first, first + len(maps)), *own))
         return Binned(maps, positions, origins, smooth(bins) + FLOOR)
 
-    def posterior(self, log_densities: np.ndarray) -> np.ndarray:
-        """Normalise log densities, (n_classes, n_nodes), over the classes."""
-        scores = (log_densities + self.log_prior[:, None]) / self.temperature
+    def hold(self, maps: np.ndarray) -> None:
+        """Count in the densities along further components, whose `maps` are fixed."""
+        binned, self.given = self.bin(maps), self.given.copy()
+        tables = np.log(binned.densities)
+        for rows in self._chunks(binned):
+            positions = project(binned.maps, self.vectors[rows])
+            self.given[:, rows] += interpolate(positions, binned.origins, tables)
+
+    def _chunks(self, binned: Binned) -> list[slice]:
+        size = int(np.clip(CHUNK_POSITIONS // binned.origins.size, *_CHUNK_NODES))
+        return list(chunk_slices(len(self.labels), size))
+
+    def posterior(
+        self, log_densities: np.ndarray, rows: slice = np.s_[:]
+    ) -> np.ndarray:
+        """Normalise some nodes' log densities, (n_classes, n_rows), over classes."""
+        scores = (log_densities + self.given[:, rows]) / self.temperature
         odds = np.exp(np.maximum(scores - scores.max(axis=0), _LEAST_LOG_ODDS))
         return odds / odds.sum(axis=0)
 
@@ -91,8 +107,7 @@ class Objective:
         """Return the loss and its gradient, through both the queries and the bins."""
         binned = self.bin(maps)
         tables = np.log(binned.densities)
-        size = int(np.clip(CHUNK_POSITIONS // binned.origins.size, *_CHUNK_NODES))
-        chunks = list(chunk_slices(len(self.labels), size))
+        chunks = self._chunks(binned)
         # Blocks are fixed and summed in order, so the threads cannot change the result.
         n_blocks = min(max(len(chunks) // _LEAST_BLOCK_CHUNKS, 1), _MOST_BLOCKS)
         blocks = [chunks[first::n_blocks] for first in range(n_blocks)]
@@ -117,7 +132,7 @@ class Objective:
         for rows in chunks:
             vectors = self.vectors[rows]
             positions = project(maps, vectors)
-            posterior = self.posterior(interpolate(positions, origins, tables))
+            posterior = self.posterior(interpolate(positions, origins, tables), rows)
             part, pulls = self._loss_and_pulls(rows, posterior)
             nodes = np.flatnonzero(pulls.any(axis=0))
             if len(nodes) < pulls.shape[1]:

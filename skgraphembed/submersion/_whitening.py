@@ -23,7 +23,7 @@ _MOST_EMPHASIS, _SCORE_NOISE = 12, 0.5
 _RANK_TOLERANCE = 1e-6  # Of the largest value; single precision cannot see below it.
 # The Krylov space aims at so many directions. Its steps converge in tens, like those of
 # conjugate gradients. Some axes beyond the discriminants are kept, for maps to turn to.
-_KRYLOV_DIRECTIONS, _KRYLOV_STEPS, _EXTRA_AXES = 512, (10, 24), 64
+_KRYLOV_DIRECTIONS, _KRYLOV_STEPS, EXTRA_AXES = 512, (10, 24), 64
 
 
 def is_wide(vectors: Table) -> bool:
@@ -137,6 +137,14 @@ class Frame(NamedTuple):
     means: np.ndarray  # (n_classes, n_features), of the scaled nodes
     whitening: np.ndarray  # (n_features, width)
 
+    def narrowed(self, shares: np.ndarray, width: int) -> Frame:
+        """Keep at most `width` of the `ordered_axes`."""
+        if width >= self.whitening.shape[1]:
+            return self
+        means = (self.means - shares @ self.means) @ self.whitening
+        kept = ordered_axes(means, shares, width)
+        return self._replace(whitening=self.whitening @ kept.T)
+
 
 def shrinkage(n_samples: float) -> float:
     """Return how far to distrust what is estimated from so many samples."""
@@ -202,7 +210,7 @@ def fit_frame(
         variances + ridge + _RANK_TOLERANCE * variances[0] + 1e-12
     )
     if is_wide(vectors):
-        width = min(len(axes), max(n_components, n_classes + _EXTRA_AXES))
+        width = min(len(axes), max(n_components, n_classes + EXTRA_AXES))
         kept = ordered_axes(reduced_means @ whitening, shares, width)
         whitening = scaled.T @ (dual @ (whitening @ kept.T)).astype(np.float32)
     return Frame(ranges, offset, scaled, means, whitening)

@@ -19,6 +19,8 @@ from threadpoolctl import threadpool_info
 
 from skgraphembed import SubmersionEmbedder
 from skgraphembed._utils import borrow_blas_threads
+from skgraphembed.datasets import make_graph_classes
+from skgraphembed.graph import with_parts
 from skgraphembed.submersion._objective import Objective
 from skgraphembed.submersion._whitening import orthonormal
 from tests.submersion.helper import clouds
@@ -231,6 +233,43 @@ def test_sparse_and_dense_tables_agree(width):
     expected = SubmersionEmbedder(max_iter=3).fit(X.toarray(), y).predict_proba(new)
     model = SubmersionEmbedder(max_iter=3).fit(X, y)
     assert_allclose(model.predict_proba(new.toarray()), expected, atol=1e-9)
+
+
+def test_held_components_count_in_the_loss_as_trained_ones_do():
+    rng = np.random.default_rng(0)
+    vectors, labels = rng.normal(size=(9000, 4)), np.arange(9000) // 3000
+    arguments = vectors, labels, rng.random(9000), np.array([0.2, 0.3, 0.5]), 2.0
+    maps, objective = rng.normal(size=(3, 5, 4)), Objective(*arguments)
+    loss, gradient = objective(maps)
+    objective.hold(maps[:, 2:])
+    assert objective(maps[:, :2])[0] == pytest.approx(loss)
+    assert_allclose(objective(maps[:, :2])[1], gradient[:, :2], atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "n_own"),
+    [
+        ({}, 20),
+        ({"solver": "lm"}, 20),
+        ({"n_components": 29}, 29),
+        ({"penalty": "l2"}, 29),
+    ],
+)
+def test_beside_scores_many_classes_share_their_last_components(parameters, n_own):
+    X, y = make_graph_classes(
+        180, n_classes=30, n_nodes=8, keep_positions=True, random_state=0
+    )
+    rng = np.random.default_rng(0)
+    centers = rng.normal(size=(30, 80))
+    X = [
+        with_parts(graph, features=center + rng.normal(size=(graph.n_nodes, 80)))
+        for graph, center in zip(X, centers[y], strict=True)
+    ]
+    model = SubmersionEmbedder(max_iter=1, calibrate=False, **parameters)
+    maps = model.fit(X[:120], y[:120]).submersions_
+    differs = ~np.isclose(maps, maps[0], rtol=1e-9, atol=0).all(axis=(0, 2))
+    assert differs.tolist() == [True] * n_own + [False] * (29 - n_own)
+    assert model.score(X[120:], y[120:]) > 0.95
 
 
 def test_threads_do_not_change_the_objective_and_are_given_back():
