@@ -40,8 +40,7 @@ KINDS = {
 }
 DATA = {kind: trials(n, cluster, "auto", data) for kind, (n, data) in KINDS.items()}
 GRID = {
-    # Around the best of 0.3, 0.45, 0.6 and 0.75, a step of which moves many merges.
-    (_clustering, "_SAME_KIND"): [0.4, 0.45, 0.5, 0.55, 0.6],
+    (_clustering, "_CHANCE_NODES"): [8, 10, 12, 16],
     (_clustering, "_NOVEL"): [0.1, 0.2, 0.4],
     # 48 leads by 0.7, but fails the tests of a rare kind and of two sizes.
     (_clustering, "_PIECES"): [16, 32],

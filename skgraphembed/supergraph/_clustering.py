@@ -19,9 +19,11 @@ from ._model_selection import GRAPHS_PER_COMPONENT, choose_components, held_out_
 from ._pool import Pool
 
 _PIECES = 32  # Of the pool, at most.
-# As shares of the usual divergence between pieces: what variants of one kind stay
-# below, and what a new piece must save the graphs that it draws.
-_SAME_KIND, _NOVEL = 0.45, 0.4
+# A new piece must save the graphs that it draws this share of their usual divergence.
+_NOVEL = 0.4
+# Variants of one kind stay below a share of it too. Small kinds are alike by chance, so
+# that rises with the nodes: to a half at the first number, and no more past the second.
+_CHANCE_NODES, _LARGE_NODES = 10, 24
 _LUCKY_SEED = 0.8  # Nats a node that some pair of graphs gains, from edges alone.
 _LEAST_DIVERGENCE = 1e-9  # Pieces of equal graphs have none.
 _SEEDS_AT_ONCE, _FEWEST_DRAWN = 16, 2  # A seed that draws fewer is an outlier.
@@ -179,7 +181,8 @@ def _merge_variants(state: State) -> State:
         return state
     relative = _relative_divergences(state)
     tree = average(squareform(np.minimum(relative, relative.T), checks=False))
-    n_kinds = 1 + np.count_nonzero(tree[:, 2] > _SAME_KIND)
+    size = min(state.data.sizes[state.members].mean(), _LARGE_NODES)
+    n_kinds = 1 + np.count_nonzero(tree[:, 2] > size / (size + _CHANCE_NODES))
     return _merged(state, cut_tree(tree, n_kinds).ravel())
 
 

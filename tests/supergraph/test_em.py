@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 from skgraphembed import Graph, Supergraph, SupergraphMixture, as_graphs
 from skgraphembed.datasets import make_graph_classes
 from skgraphembed.matching._engine import POLISH, SCORE
-from skgraphembed.supergraph import _em
+from skgraphembed.supergraph import _clustering, _em
 from skgraphembed.supergraph._alignment import Noise, Scorer
 from skgraphembed.supergraph._clustering import _reassigned
 from skgraphembed.supergraph._em import _TEMPERATURES, State, anneal, prune, realign
@@ -70,6 +70,16 @@ def test_supergraphs_make_room_for_large_graphs_but_not_for_just_one(
     mixture = SupergraphMixture(2 if clustering else 1, random_state=0).fit(X)
     assert max(widths) >= 60 if n_large > 1 else max(widths) <= 4 * 6
     assert sum(part._statistics.n_graphs[0] for part in mixture.supergraphs_) == len(X)
+
+
+@pytest.mark.parametrize(("n_nodes", "n_kinds"), [(5, 3), (20, 2), (90, 2)])
+def test_pieces_must_be_nearer_to_be_variants_if_their_graphs_are_small(
+    n_nodes, n_kinds, monkeypatch
+):
+    relative = np.array([[0, 0.5, 0.8], [0.5, 0, 0.8], [0.8, 0.8, 0]])
+    monkeypatch.setattr(_clustering, "_relative_divergences", lambda _: relative)
+    state = grouped([nx.star_graph(n_nodes - 1)] * 6, [0, 0, 1, 1, 2, 2])
+    assert _clustering._merge_variants(state).n_components == n_kinds
 
 
 def test_noise_adds_to_the_score_of_each_matched_node():
