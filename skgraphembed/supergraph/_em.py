@@ -26,7 +26,7 @@ _NOISE_ROWS = 512  # Nodes share rows of noise, which is cheaper than a table fo
 # Nats. Or a node that a supergraph lacks squeezes into a wrong place.
 _MATCH_PENALTY = 5
 _STRONG_STRUCTURE = 2.5  # Nats a node. Weaker structure gets less noise, or it is lost.
-# Where it is stronger, a brief anneal will do, and few maps need a fresh search.
+_CLEAR_STRUCTURE = 2.5  # Past it a brief anneal will do, and few maps are far wrong.
 _BRIEF_TEMPERATURES, _DOUBTED_SHARE = np.linspace(1.2, 0.7, 4), 1 / 3
 
 
@@ -70,7 +70,7 @@ def run_em(state: State, verbose: int = 0) -> tuple[State, Learned]:
         trial = state.copy()
         if plan.svd:
             realign_by_svd(trial)
-        elif plan.anneal and trial.structure() > _STRONG_STRUCTURE:
+        elif plan.anneal and trial.structure() > _CLEAR_STRUCTURE:
             anneal(trial, _BRIEF_TEMPERATURES)
             realign(trial, POLISH)
             realign(trial, plan.budget, graphs=trial.worst_fits(_DOUBTED_SHARE))
