@@ -201,7 +201,6 @@ SWITCHES = {
     "annealing": (BARE, _em, "anneal", nothing),
     "the penalty on matches": (BARE, _em, "_MATCH_PENALTY", 0),
     "less noise for weak structure": (BARE, _em, "_STRONG_STRUCTURE", 1e-9),
-    "less work for clear structure": (BARE, _em, "_CLEAR_STRUCTURE", np.inf),
     "EM on the pool": (BARE, _initialization, "run_em", lambda state: [state]),
     "cycle consistency": (BARE, _pool, "_VOTING_ROUNDS", 0),
     "the thorough search": (BARE, _engine, "search_edges", search_quickly),

@@ -26,8 +26,6 @@ _NOISE_ROWS = 512  # Nodes share rows of noise, which is cheaper than a table fo
 # Nats. Or a node that a supergraph lacks squeezes into a wrong place.
 _MATCH_PENALTY = 5
 _STRONG_STRUCTURE = 2.5  # Nats a node. Weaker structure gets less noise, or it is lost.
-_CLEAR_STRUCTURE = 2.5  # Past it a brief anneal will do, and few maps are far wrong.
-_BRIEF_TEMPERATURES, _DOUBTED_SHARE = np.linspace(1.2, 0.7, 4), 1 / 3
 
 
 class Plan(NamedTuple):
@@ -70,13 +68,9 @@ def run_em(state: State, verbose: int = 0) -> tuple[State, Learned]:
         trial = state.copy()
         if plan.svd:
             realign_by_svd(trial)
-        elif plan.anneal and trial.structure() > _CLEAR_STRUCTURE:
-            anneal(trial, _BRIEF_TEMPERATURES)
-            realign(trial, POLISH)
-            realign(trial, plan.budget, graphs=trial.worst_fits(_DOUBTED_SHARE))
         else:
             if plan.anneal:
-                anneal(trial, _TEMPERATURES)
+                anneal(trial)
             realign(trial, plan.budget)
         prune(trial)
         description = trial.measure()
@@ -90,17 +84,12 @@ def run_em(state: State, verbose: int = 0) -> tuple[State, Learned]:
     return state, Learned(state.statistics, state.prior, np.array(history), converged)
 
 
-def realign(
-    state: State,
-    budget: Budget,
-    noise: Noise | None = None,
-    graphs: np.ndarray | None = None,
-) -> None:
-    """Take an E-step and an M-step for each half of the `graphs`, by default all.
+def realign(state: State, budget: Budget, noise: Noise | None = None) -> None:
+    """Take an E-step and an M-step for each half of the graphs in turn.
 
     Two graphs that moved together could trade places for ever.
     """
-    graphs = state.rng.permutation(state.members if graphs is None else graphs)
+    graphs = state.rng.permutation(state.members)
     graphs = graphs[state.statistics.n_graphs[state.component[graphs]] > 1]
     folds = rank_in_group(state.component[graphs]) % _N_FOLDS
     for half in 0, 1:
@@ -177,11 +166,11 @@ def prune(state: State) -> None:
         m_step(state, refit_prior=False)
 
 
-def anneal(state: State, temperatures: np.ndarray) -> None:
+def anneal(state: State) -> None:
     """Realign under falling Gumbel noise, which frees regions where graphs disagree."""
     strength = np.clip(state.structure() / _STRONG_STRUCTURE, 0, 1)
     nodes = state.nodes_of(np.arange(len(state.component)), canonical=True)
-    for sweep, temperature in enumerate(temperatures * ((1 + strength) / 2), start=1):
+    for sweep, temperature in enumerate(_TEMPERATURES * ((1 + strength) / 2), start=1):
         gumbel = state.rng.gumbel(size=(_NOISE_ROWS, state.statistics.m))
         table = temperature * (gumbel - np.euler_gamma) - _MATCH_PENALTY * strength
         rows = np.empty_like(nodes)
@@ -275,12 +264,6 @@ class State:
         """The nats a node by which held-out graphs fit better than random graphs."""
         excess = (self.held_out - self.data.unstructured)[self.members].sum()
         return float(excess / max(self.data.sizes[self.members].sum(), 1))
-
-    def worst_fits(self, share: float) -> np.ndarray:
-        """The members that their supergraphs explain least, node for node."""
-        excess = (self.held_out - self.data.unstructured) / (self.data.sizes + 1)
-        ranked = self.members[np.argsort(excess[self.members], kind="stable")]
-        return ranked[: int(np.ceil(share * len(ranked)))]
 
     def aligner(self, statistics: Statistics, noise: Noise | None = None) -> Aligner:
         """What aligns the graphs to the supergraphs of `statistics`."""

@@ -13,7 +13,7 @@ from skgraphembed.matching._engine import POLISH, SCORE
 from skgraphembed.supergraph import _clustering, _em
 from skgraphembed.supergraph._alignment import Noise, Scorer
 from skgraphembed.supergraph._clustering import _reassigned
-from skgraphembed.supergraph._em import _TEMPERATURES, State, anneal, prune, realign
+from skgraphembed.supergraph._em import State, anneal, prune, realign
 from skgraphembed.supergraph._encoding import CONSTANT
 from skgraphembed.supergraph._initialization import _learn_from_pool, extend
 from skgraphembed.supergraph._model_selection import held_out_fit
@@ -41,18 +41,10 @@ def test_annealing_escapes_where_local_search_stalls():
         for _ in range(10):
             realign(state, POLISH)
         stalled = state.structure()
-        anneal(state, _TEMPERATURES)
+        anneal(state)
         realign(state, POLISH)
         gains.append(state.structure() - stalled)
     assert np.mean(gains) > 0.15
-
-
-def test_the_worst_fits_are_the_graphs_of_another_kind():
-    paths = [nx.path_graph(n) for n in (7, 8, 9, 30)]
-    state = grouped([*paths, nx.circular_ladder_graph(4), *paths], [0] * 9)
-    realign(state, POLISH)
-    assert state.worst_fits(0.1).tolist() == [4]
-    assert len(state.worst_fits(1 / 3)) == 3
 
 
 @pytest.mark.parametrize("clustering", [False, True])
