@@ -80,7 +80,7 @@ def test_the_engine_is_entered_by_its_door_alone():
     names = {
         name[2:] for path in outside for name in imports(path) if name[:2] == engine
     }
-    assert ("align",) in names
+    assert ("Budget",) in names
     assert names <= {(), *zip(_engine.__all__)}
 
 

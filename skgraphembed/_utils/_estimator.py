@@ -28,11 +28,11 @@ def atomic[Method: Callable[..., Any]](fit: Method) -> Method:
     """
 
     @wraps(fit)
-    @one_blas_thread()
     def fit_or_restore(self: Any, *args: Any, **kwargs: Any) -> Any:
         before = vars(self).copy()
         try:
-            return fit(self, *args, **kwargs)
+            with one_blas_thread():
+                return fit(self, *args, **kwargs)
         except BaseException:
             self.__dict__ = before
             raise

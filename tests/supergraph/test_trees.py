@@ -186,5 +186,6 @@ def test_what_is_not_a_tree_is_refused(graph):
 
 
 def test_unused_attributes_are_named():
-    with pytest.warns(UserWarning, match="does not use the trees' weights"):
+    with pytest.warns(UserWarning, match="does not use the trees' weights") as caught:
         TreeUnionMixture().fit([nx.Graph([(0, 1, {"weight": 2.0})])])
+    assert caught[0].filename == __file__
