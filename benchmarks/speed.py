@@ -6,7 +6,7 @@ Kernels are compiled before anything is timed, except in the part "startup".
 import argparse
 import warnings
 
-from benchmarks import speed_features, speed_system
+from benchmarks import speed_axes, speed_features, speed_system
 from benchmarks._common import peak_megabytes, print_table, timed
 
 
@@ -29,6 +29,7 @@ def features(quick):
 PARTS = {
     "features": features,
     "growth": speed_system.growth,
+    "axes": speed_axes.axes,
     "volume": speed_system.volume,
     "workers": speed_system.workers,
     "startup": speed_system.startup,
