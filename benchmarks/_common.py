@@ -6,6 +6,7 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+from sklearn.base import clone
 
 from skgraphembed import Graph
 from skgraphembed.graph import object_array
@@ -45,6 +46,13 @@ def shuffle_nodes(graphs, seed=0):
     """The same graphs with their nodes in a random order, so that none can leak."""
     rng = np.random.default_rng(seed)
     return object_array(permute(g, rng.permutation(g.n_nodes)) for g in graphs)
+
+
+def fit_and_use(estimator, X, y, new):
+    """Fit a clone, and give the `new` samples to its main method."""
+    methods = "predict", "transform", "score_samples"
+    method = next(name for name in methods if hasattr(estimator, name))
+    return getattr(clone(estimator).fit(X, y), method)(new)
 
 
 def timed(function, *args, repeat=1, **kwargs):

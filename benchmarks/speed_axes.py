@@ -3,10 +3,9 @@
 import time
 
 import numpy as np
-from sklearn.base import clone
 
 import skgraphembed as ours
-from benchmarks._common import permute, print_table
+from benchmarks._common import fit_and_use, permute, print_table
 from skgraphembed import features
 
 BASE = {"nodes": 24, "degree": 2, "features": 4, "labels": 4, "classes": 2}
@@ -25,7 +24,6 @@ ESTIMATORS = [
     (ours.SupergraphMixture(random_state=0), 20),
     (ours.GraphOutlierDetector(random_state=0), 20),
 ]
-METHODS = ["predict", "transform", "score_samples"]
 
 
 def noisy_copies(n_graphs, nodes, degree, features, labels, classes):
@@ -71,8 +69,7 @@ def peptides(n_graphs, nodes, classes, **_):
 
 def seconds(estimator, X, y):
     start = time.process_time()
-    method = next(name for name in METHODS if hasattr(estimator, name))
-    getattr(clone(estimator).fit(X, y), method)(X[: len(X) // 4])
+    fit_and_use(estimator, X, y, X[: len(X) // 4])
     return time.process_time() - start
 
 
@@ -82,9 +79,8 @@ def axes(quick):
         rows, grown = [], ["nodes", "classes"] if make is peptides else list(BASE)
         for estimator, n_graphs in ESTIMATORS[:1] if quick else ESTIMATORS:
             X, y = make(n_graphs, **BASE)
-            base = min(
-                seconds(estimator, X, y) for _ in range(2)
-            )  # The first compiles.
+            # The first call compiles.
+            base = min(seconds(estimator, X, y) for _ in range(2))
             sets = [make(n_graphs, **BASE | {a: GROWTH * BASE[a]}) for a in grown]
             (large,), _ = make(1, **BASE | {"nodes": OUTSIZED * BASE["nodes"]})
             sets.append(([*X[:-1], large], y))

@@ -10,12 +10,11 @@ from multiprocessing import Process
 
 import networkx as nx
 import numpy as np
-from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 import skgraphembed
-from benchmarks._common import print_table
+from benchmarks._common import fit_and_use, print_table
 from skgraphembed.datasets import make_graph_classes, make_graph_pair
 from skgraphembed.features import Codebook, GraphFingerprint, HeatKernelEmbedding
 from skgraphembed.matching import match, pairwise_distances
@@ -33,7 +32,6 @@ ESTIMATORS = [
     make_pipeline(HeatKernelEmbedding(), Codebook(16, random_state=0)),
     skgraphembed.TreeUnionMixture(2, random_state=0),
 ]
-METHODS = ["predict", "transform", "score_samples"]
 
 
 def tasks(n_graphs):
@@ -41,9 +39,8 @@ def tasks(n_graphs):
     trees = [nx.random_labeled_tree(40, seed=seed) for seed in range(n_graphs)]
 
     def use(estimator):
-        method = next(name for name in METHODS if hasattr(estimator, name))
         data = trees if isinstance(estimator, skgraphembed.TreeUnionMixture) else X
-        return lambda: getattr(clone(estimator).fit(data, y), method)(data)
+        return lambda: fit_and_use(estimator, data, y, data)
 
     def matches(n_pairs, n_nodes, **options):
         pairs = [
