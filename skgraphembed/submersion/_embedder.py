@@ -134,7 +134,7 @@ class SubmersionEmbedder(
         The most iterations to run; 0 keeps the start. "auto" is 30, or for a small set
         of narrow node vectors what does best on held-out training graphs.
     tol : float, default=5e-4
-        Stop once five iterations gain, on average, under this share of the first cost.
+        Stop once three iterations gain, on average, under this share of the first cost.
     max_train_nodes : int or "auto", default="auto"
         Past this many nodes, train on an even sample of each graph's nodes. "auto" is
         200,000, or fewer if the nodes of a graph are much alike, share its scores, or

@@ -13,7 +13,7 @@ from ._objective import Objective
 
 Smooth = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
-_PATIENCE = 5  # Iterations over which progress is judged, as single ones can stall.
+_PATIENCE = 3  # Iterations over which progress is judged, as single ones can stall.
 _MEMORY = 8  # L-BFGS's past steps, each of them as large as all the maps.
 # A damped step needs only a rough scale and solution.
 _POWER_STEPS, _INNER_STEPS = 4, 8

@@ -93,7 +93,7 @@ def test_tol_stops_training():
     loose, tight = (
         SubmersionEmbedder(max_iter=12, tol=tol).fit(*clouds()) for tol in (0.1, 0)
     )
-    assert (loose.n_iter_, loose.converged_) == (5, True)
+    assert (loose.n_iter_, loose.converged_) == (3, True)
     assert (tight.n_iter_, tight.converged_) == (12, False)
 
 
