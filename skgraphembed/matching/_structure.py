@@ -16,7 +16,8 @@ _LEAST_SPREAD = 1e-2  # A descriptor that hardly varies must not be blown up.
 # Between all nodes, so that stray components do not take the layout.
 _FAINT_LINK = 0.02
 _ROOT_SPACING = 3  # Roots are apart at this many hops, or this part of the diameter.
-_DESCRIPTOR_WEIGHTS = 0.5, 0.5, 0.5, 1.0  # Remoteness stands damage best.
+# Remoteness stands damage best.
+_DESCRIPTOR_WEIGHTS = np.array([0.5, 0.5, 0.5, 1], np.float32)
 _DESCRIPTOR_PRECISION = 2  # Cauchy, since one lost edge can change a descriptor a lot.
 _BLOCK_ROWS = 128  # Of the table of path lengths, which a large graph cannot hold.
 _SPARSE_ROWS, _SPARSE_SHARE = 128, 1 / 20  # Where sparse products overtake BLAS.
@@ -141,22 +142,14 @@ class Descriptors:
     """
 
     def __init__(self, adjacency: NDArray[np.float32]) -> None:
-        self.adjacency = adjacency = np.maximum(adjacency, adjacency.T)
-        likeliest = adjacency.max(axis=1, keepdims=True)
-        self.hops = hop_matrix(adjacency > _FIRM_EDGE * likeliest)
-        self.hops[self.hops == 0] = self.hops.max() + 1
-        np.fill_diagonal(self.hops, 0)
-        self.degree, self.remoteness = adjacency.sum(axis=1), self.hops.mean(axis=1)
-        spread, factor = np.maximum(self.degree, 1), fast_factor(adjacency)
-        clustering = np.einsum("ij,ij->i", factor @ adjacency, adjacency) / spread**2
-        self.spatial = (
-            clustering.mean() > _SPATIAL_CLUSTERING
-            and self.remoteness.mean() > _SPATIAL_REMOTENESS
-        )
-        around = factor @ self.degree / spread
-        scores = np.array([np.sqrt(self.degree), around, clustering, self.remoteness])
-        scores -= scores.mean(axis=1, keepdims=True)
-        scores /= np.sqrt(np.square(scores).mean(axis=1, keepdims=True)) + _LEAST_SPREAD
+        self.adjacency, n = np.maximum(adjacency, adjacency.T), len(adjacency)
+        self.hops, table = np.zeros((n, n), np.int32), np.zeros((4, n))
+        _describe(self.adjacency, self.hops, *table)
+        self.degree, self.remoteness, means = table[0], table[3], table.sum(axis=1) / n
+        self.spatial = means[2] > _SPATIAL_CLUSTERING and means[3] > _SPATIAL_REMOTENESS
+        scores = np.vstack([np.sqrt(self.degree), table[1:]])
+        scores -= scores.sum(axis=1, keepdims=True) / n
+        scores /= np.sqrt(np.vecdot(scores, scores)[:, None] / n) + _LEAST_SPREAD
         self.scores = scores.astype(np.float32)
 
     @cached_property
@@ -168,26 +161,81 @@ class Descriptors:
         layout = vectors[:, -2:] - vectors[:, -2:].mean(axis=0)
         return layout / (layout.std(axis=0) + 1e-9)
 
-    def spread_nodes(self, count: int) -> list[np.intp]:
+    def spread_nodes(self, count: int) -> NDArray[np.intp]:
         """Return well-linked nodes that lie apart."""
-        farthest = self.hops.max()
+        nodes, farthest = np.zeros(count, np.intp), self.hops.max()
         merit = self.degree + 1 - self.remoteness / (farthest + 1)
-        nodes = []
         apart = np.full(len(merit), max(_ROOT_SPACING, farthest // _ROOT_SPACING))
-        for _ in range(count):
-            nodes.append((merit * apart).argmax())
-            np.minimum(apart, self.hops[nodes[-1]], out=apart)
+        _pick_apart(self.hops, merit, apart, nodes)
         return nodes
+
+
+@jit
+def _describe(
+    adjacency: NDArray[np.float32],
+    hops: NDArray[np.int32],
+    degree: NDArray[np.float64],
+    around: NDArray[np.float64],
+    clustering: NDArray[np.float64],
+    remoteness: NDArray[np.float64],
+) -> None:
+    """Fill all but the `adjacency`, which come as zeros."""
+    n = len(adjacency)
+    indptr, indices = np.zeros(n + 1, np.intp), np.empty(n * n, np.intp)
+    for i in range(n):
+        end, likeliest = indptr[i], 0.0
+        for j in range(n):
+            degree[i] += adjacency[i, j]
+            likeliest = max(likeliest, adjacency[i, j])
+        for j in range(n):
+            indices[end] = j
+            end += adjacency[i, j] > _FIRM_EDGE * likeliest
+        indptr[i + 1] = end
+    _fill_hops(indptr, indices, 0, hops)
+    beyond, paths = hops.max() + 1, np.empty(n, np.float32)
+    for i in range(n):
+        paths[:], spread = 0, max(degree[i], 1.0)
+        for c in range(n):
+            link = adjacency[i, c]
+            if link > 0:
+                around[i] += link * degree[c] / spread
+                for j in range(n):
+                    paths[j] += link * adjacency[c, j]
+        for j in range(n):
+            if hops[i, j] == 0 and i != j:
+                hops[i, j] = beyond
+            clustering[i] += paths[j] * adjacency[i, j]
+            remoteness[i] += hops[i, j]
+        clustering[i] /= spread * spread
+        remoteness[i] /= n
+
+
+@jit
+def _pick_apart(
+    hops: NDArray[np.int32],
+    merit: NDArray[np.float64],
+    apart: NDArray[np.intp],
+    nodes: NDArray[np.intp],
+) -> None:
+    """Pick `nodes` by their merit, times their distance from those picked before."""
+    for k in range(len(nodes)):
+        best = 0
+        for i in range(len(hops)):
+            if merit[i] * apart[i] > merit[best] * apart[best]:
+                best = i
+        nodes[k] = best
+        for i in range(len(hops)):
+            apart[i] = min(apart[i], hops[best, i])
 
 
 def similarity(ours: Descriptors, theirs: Descriptors) -> np.ndarray:
     """Return rough (n, m) log odds that nodes correspond, from their surroundings."""
-    unlike = np.zeros((len(ours.degree), len(theirs.degree)), np.float32)
-    for weight, x, y in zip(
-        _DESCRIPTOR_WEIGHTS, ours.scores, theirs.scores, strict=True
-    ):
-        unlike += weight * np.log1p(_DESCRIPTOR_PRECISION * np.square(x[:, None] - y))
-    return unlike.mean() - unlike
+    terms = ours.scores[:, :, None] - theirs.scores[:, None]
+    terms *= terms
+    terms *= _DESCRIPTOR_PRECISION
+    terms += 1
+    unlike = _DESCRIPTOR_WEIGHTS @ np.log(terms, out=terms).reshape(len(terms), -1)
+    return (unlike.sum() / len(unlike) - unlike).reshape(terms.shape[1:])
 
 
 def fast_factor(matrix: np.ndarray) -> np.ndarray | sparse.csr_array:

@@ -5,11 +5,13 @@ further nodes, the clutter, comes from the background. Two occurring supergraph 
 are joined with ``edge_probability[a, b]``, and any other pair at the clutter's density.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
 
+from .._utils import jit
 from ._attributes import Spread, agreement, prior_strength
 from ._encoding import CONSTANT, EDGES, GRAPHS, LOOPS, NODES, PAIRS, Encoder
 from ._sufficient_statistics import Statistics
@@ -29,6 +31,7 @@ _FULL_DISCOUNT = 0.7
 _CLUTTER_PER_GRAPH, _NODES_PER_CLUTTER = 0.5, 20
 # Levels by the root of the common neighbours; odd numbers keep fractions off the edges.
 _N_LEVELS, _LEVEL_SCALE, _LEVEL_SHIFT = 9, 3.3, 0.31
+_MEMO_SLOTS = 32  # For each level: the numbers of trials whose logarithms are kept.
 
 
 class Prior(NamedTuple):
@@ -69,9 +72,9 @@ def _rates(statistics: Statistics) -> tuple[np.ndarray, np.ndarray]:
     return density, loops
 
 
-def _rate_table(density: np.ndarray, loop_rate: np.ndarray, m: int) -> np.ndarray:
-    is_loop = np.eye(m, dtype=bool)
-    return np.where(is_loop, loop_rate[:, None, None], density[:, None, None])
+def _level_rates(density: np.ndarray, loop_rate: np.ndarray) -> np.ndarray:
+    """The rate that each level of `_closeness` is set against, in each model."""
+    return np.column_stack([density] * (_N_LEVELS - 1) + [loop_rate])
 
 
 def _clutter_density(
@@ -93,16 +96,35 @@ def _closeness(statistics: Statistics) -> np.ndarray:
 
     Self-loops have the last level to themselves.
     """
-    nodes = np.arange(statistics.m)
-    # How often each edge occurs when both of its ends do, and how often each node does.
-    onward = statistics.edge_sum[..., 0].astype(np.float32)
-    onward /= np.maximum(statistics.pair_count, 1, dtype=np.float32)
-    onward[:, nodes, nodes] = 0
     share = statistics.node_count / np.maximum(statistics.n_graphs, 1)[:, None]
-    common = (onward * share[:, None, :].astype(np.float32)) @ onward
-    levels = _LEVEL_SCALE * np.sqrt(common) + _LEVEL_SHIFT
-    levels = np.minimum(levels, _N_LEVELS - 2).astype(np.intp)
-    levels[:, nodes, nodes] = _N_LEVELS - 1
+    worth = _LEVEL_SCALE**2 * share  # of each node as a neighbour, in squared levels
+    return _count_neighbors(statistics.edge_sum, statistics.pair_count, worth)
+
+
+@jit
+def _count_neighbors(
+    edge_sum: np.ndarray, pair_count: np.ndarray, worth: np.ndarray
+) -> np.ndarray:
+    n_models, m = worth.shape
+    levels = np.empty((n_models, m, m), np.uint8)
+    # How often each edge occurs when both of its ends do.
+    onward, common = np.empty((m, m), np.float32), np.empty(m, np.float32)
+    for k in range(n_models):
+        for a in range(m):
+            for b in range(m):
+                onward[a, b] = edge_sum[k, a, b, 0] / max(pair_count[k, a, b], 1.0)
+            onward[a, a] = 0
+        for a in range(m):
+            common[:] = 0
+            for c in range(m):
+                if onward[a, c] > 0:
+                    by_way = np.float32(onward[a, c] * worth[k, c])
+                    for b in range(m):
+                        common[b] += by_way * onward[c, b]
+            for b in range(m):
+                level = np.sqrt(abs(common[b])) + _LEVEL_SHIFT
+                levels[k, a, b] = level if level < _N_LEVELS - 2 else _N_LEVELS - 2
+            levels[k, a, a] = _N_LEVELS - 1
     return levels
 
 
@@ -122,8 +144,9 @@ def fit_prior(statistics: Statistics, encoder: Encoder) -> Prior:
     # Mantel and Haenszel's odds ratio of each level against the density.
     seen = statistics.pair_count > 0
     edge_sum, trials = statistics.edge_sum[seen], statistics.pair_count[seen]
-    rate = _rate_table(*_rates(statistics), statistics.m)[seen]
-    levels = _closeness(statistics)[seen]
+    levels = _closeness(statistics)[seen].astype(np.intp)
+    model = np.arange(len(seen)).repeat(np.count_nonzero(seen, axis=(1, 2)))
+    rate = _level_rates(*_rates(statistics))[model, levels]
     more = np.bincount(levels, edge_sum[:, 0] * (1 - rate), _N_LEVELS)
     less = np.bincount(levels, (trials - edge_sum[:, 0]) * rate, _N_LEVELS)
     pull = 1 + _ODDS_SHRINKAGE * (more + less)
@@ -149,13 +172,50 @@ def node_gaussians(
     return mean, variance
 
 
-def _smoothed_edges(statistics: Statistics, prior: Prior) -> np.ndarray:
-    density, loop_rate = _rates(statistics)
-    rate = np.column_stack([density] * (_N_LEVELS - 1) + [loop_rate])
-    first = _N_LEVELS * np.arange(len(rate))[:, None, None]
-    expected = _expected_edges(rate, prior.closure).take(_closeness(statistics) + first)
-    hits = statistics.edge_sum[..., 0] + prior.edge_strength * expected
-    return hits / (statistics.pair_count + prior.edge_strength)
+def _smoothed_edges(
+    statistics: Statistics, prior: Prior, rates: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each edge's probability, and the gains of its pair and itself over `rates`."""
+    expected = _expected_edges(_level_rates(*_rates(statistics)), prior.closure)
+    counts = statistics.edge_sum, statistics.pair_count
+    return _smooth(
+        *counts, _closeness(statistics), expected, prior.edge_strength, rates
+    )
+
+
+@jit
+def _smooth(
+    edge_sum: np.ndarray,
+    pair_count: np.ndarray,
+    levels: np.ndarray,
+    expected: np.ndarray,
+    strength: float,
+    rates: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Most pairs share their counts with many others, so results are memoised."""
+    shape = levels.shape
+    probability, pair_gain, edge_gain = (
+        np.empty(shape),
+        np.empty(shape),
+        np.empty(shape),
+    )
+    memo = np.empty((5, _N_LEVELS * _MEMO_SLOTS))
+    memo_hits, memo_trials, p, by_pair, by_edge = memo
+    for k in range(len(levels)):
+        memo_hits[:] = np.nan
+        for a in range(shape[1]):
+            for b in range(shape[2]):
+                hits, trials = edge_sum[k, a, b, 0], pair_count[k, a, b]
+                level = levels[k, a, b]
+                s = np.uintp(level * _MEMO_SLOTS + int(trials) % _MEMO_SLOTS)
+                if memo_hits[s] != hits or memo_trials[s] != trials:
+                    memo_hits[s], memo_trials[s] = hits, trials
+                    p[s] = (hits + strength * expected[k, level]) / (trials + strength)
+                    by_pair[s] = math.log((1 - p[s]) / (1 - rates[k, level]))
+                    by_edge[s] = math.log(p[s] / rates[k, level]) - by_pair[s]
+                probability[k, a, b] = p[s]
+                pair_gain[k, a, b], edge_gain[k, a, b] = by_pair[s], by_edge[s]
+    return probability, pair_gain, edge_gain
 
 
 def edge_probabilities(statistics: Statistics, prior: Prior) -> np.ndarray:
@@ -164,7 +224,9 @@ def edge_probabilities(statistics: Statistics, prior: Prior) -> np.ndarray:
     A supergraph that has seen no self-loop, or no edge, gives them probability zero.
     """
     seen = statistics.totals[:, [EDGES, LOOPS]] > 0
-    probability = _smoothed_edges(statistics, prior)
+    probability, *_ = _smoothed_edges(
+        statistics, prior, _level_rates(*_rates(statistics))
+    )
     return probability * seen[:, np.eye(statistics.m, dtype=int)]
 
 
@@ -191,12 +253,12 @@ def estimate(statistics: Statistics, prior: Prior, encoder: Encoder) -> Model:
     node_gain = encoder.nodes.gains(labels, mean, variance)
     node_gain[..., 0] += logit(node_probability) - np.log(clutter)[:, None]
 
-    edge_probability = _smoothed_edges(statistics, prior)
     density, loop_rate = _rates(statistics)
     density = _clutter_density(statistics, density, encoder.schema.directed)
-    rate = _rate_table(density, loop_rate, statistics.m)
-    pair_gain = np.log((1 - edge_probability) / (1 - rate))
-    edge_gain = (np.log(edge_probability / rate) - pair_gain)[..., None]
+    edge_probability, pair_gain, edge_gain = _smoothed_edges(
+        statistics, prior, _level_rates(density, loop_rate)
+    )
+    edge_gain = edge_gain[..., None]
     if edge_sum.shape[-1] > 1:
         # Where no edge was seen, its attributes are the background's and gain nothing.
         seen = edge_sum[..., 0] > 0
