@@ -237,8 +237,8 @@ SWITCHES = {
     ),
     "further roots": (BY_EDGES, _edge_starts, "_NODES_PER_ROUND", np.inf),
     "stopping when beams agree": (BY_EDGES, _edge_starts, "_AGREEMENT", 2),
-    "annealing the best map again": budget("_IMPROVE", reanneal=False),
-    "regrowing": budget("_IMPROVE", regrow_rounds=0),
+    "annealing the best map again": budget("_IMPROVE", reannealed_rounds=0),
+    "regrowing": budget("_IMPROVE", regrow_roots=0),
     "the search for networks": (NETWORKS, _edge_matching, "_NETWORK_NODES", np.inf),
     "annealing the mean field": (
         NETWORKS,

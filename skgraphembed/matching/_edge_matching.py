@@ -11,9 +11,7 @@ from ._noisy_copy import NoisyCopy
 _TEMPERATURE = 2.0  # Edges are far from independent, so confidence is tempered.
 _REGION_SIZE = 0.85  # A graph below this share of the other may be one region of it.
 # The best few maps are carried over, since the estimated noise may reorder them.
-_EXPLORE = engine.Budget(
-    engine.THOROUGH_EDGES._replace(reanneal=False, regrow_rounds=0), n_best=4
-)
+_EXPLORE = engine.Budget(engine.THOROUGH_EDGES._replace(regrow_rounds=0), n_best=4)
 _IMPROVE = engine.Budget(engine.THOROUGH_EDGES._replace(roots_per_round=0))
 _REGION = engine.Budget(engine.THOROUGH_EDGES._replace(region=True))
 # A network has so many nodes, and its edges join at most this share of their pairs.

@@ -144,7 +144,8 @@ class Descriptors:
     def __init__(self, adjacency: NDArray[np.float32]) -> None:
         self.adjacency, n = np.maximum(adjacency, adjacency.T), len(adjacency)
         self.hops, table = np.zeros((n, n), np.int32), np.zeros((4, n))
-        _describe(self.adjacency, self.hops, *table)
+        paths = fast_factor(self.adjacency) @ self.adjacency
+        _describe(self.adjacency, paths, self.hops, *table)
         self.degree, self.remoteness, means = table[0], table[3], table.sum(axis=1) / n
         self.spatial = means[2] > _SPATIAL_CLUSTERING and means[3] > _SPATIAL_REMOTENESS
         scores = np.vstack([np.sqrt(self.degree), table[1:]])
@@ -173,13 +174,14 @@ class Descriptors:
 @jit
 def _describe(
     adjacency: NDArray[np.float32],
+    paths: NDArray[np.float32],
     hops: NDArray[np.int32],
     degree: NDArray[np.float64],
     around: NDArray[np.float64],
     clustering: NDArray[np.float64],
     remoteness: NDArray[np.float64],
 ) -> None:
-    """Fill all but the `adjacency`, which come as zeros."""
+    """From the `adjacency` and its square, fill the others, which come as zeros."""
     n = len(adjacency)
     indptr, indices = np.zeros(n + 1, np.intp), np.empty(n * n, np.intp)
     for i in range(n):
@@ -192,20 +194,16 @@ def _describe(
             end += adjacency[i, j] > _FIRM_EDGE * likeliest
         indptr[i + 1] = end
     _fill_hops(indptr, indices, 0, hops)
-    beyond, paths = hops.max() + 1, np.empty(n, np.float32)
+    beyond = hops.max() + 1
     for i in range(n):
-        paths[:], spread = 0, max(degree[i], 1.0)
-        for c in range(n):
-            link = adjacency[i, c]
-            if link > 0:
-                around[i] += link * degree[c] / spread
-                for j in range(n):
-                    paths[j] += link * adjacency[c, j]
         for j in range(n):
             if hops[i, j] == 0 and i != j:
                 hops[i, j] = beyond
-            clustering[i] += paths[j] * adjacency[i, j]
+            around[i] += adjacency[i, j] * degree[j]
+            clustering[i] += adjacency[i, j] * paths[i, j]
             remoteness[i] += hops[i, j]
+        spread = max(degree[i], 1.0)
+        around[i] /= spread
         clustering[i] /= spread * spread
         remoteness[i] /= n
 

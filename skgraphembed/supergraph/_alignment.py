@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
@@ -11,19 +11,18 @@ from .._utils import (
     group_of_row,
     make_offsets,
     map_chunks,
-    one_blas_thread,
     rows_of_groups,
 )
 from ..graph import Graph
 from ..matching import _engine as engine
-from ..matching._engine import BRISK, POLISH, QUICK, QUICK_POINTS, SCORE, Budget
+from ..matching._engine import BRISK, MEND, POLISH, QUICK, QUICK_POINTS, SCORE, Budget
 from ._attributes import LOG_2PI
 from ._encoding import NODE_ATTRIBUTES, EncodedGraphs, Encoder
 from ._likelihood import Model, Prior, estimate
 from ._sufficient_statistics import Statistics
 
 # The cells of node gains that take some hundredths of a second, under each budget.
-_CHUNK_CELLS = {SCORE: 2e6, POLISH: 1e6, QUICK: 5e4, BRISK: 1e4}
+_CHUNK_CELLS = {SCORE: 2e6, POLISH: 1e6, QUICK: 5e4, MEND: 5e4, BRISK: 1e4}
 _CHUNKS_PER_TASK, _MOST_CHUNKED = 8, 512  # New graphs must repay being encoded, too.
 # In code lengths of a map: what a search pays to overrule a given correspondence, for
 # its map and the noise that it lines up; and how badly that must fit before it does.
@@ -103,6 +102,7 @@ class Aligner:
     ) -> None:
         self.data, self.model, self.encoder, self.noise = data, model, encoder, noise
         self.registration = engine.Registration(encoder.registration)
+        self.described: dict[int, Any] = {}
         self.node_gain, means = model.node_gain, None
         if d := encoder.n_registered:
             # The engine scores these coordinates; only their background is left here.
@@ -122,7 +122,6 @@ class Aligner:
             variances=model.variances,
         )
 
-    @one_blas_thread()
     def align(
         self,
         pairs: np.ndarray,
@@ -169,7 +168,14 @@ class Aligner:
                 block += table[rows[own]].take(np.arange(m), axis=1, mode="wrap")
             blocks.append((block + model.pair_gain[k].diagonal()[:m]).ravel())
         gain = np.concatenate(blocks)
-        return engine.Problems(data.layout, self.layout, pairs, gain, self.registration)
+        return engine.Problems(
+            data.layout,
+            self.layout,
+            pairs,
+            gain,
+            self.registration,
+            described=self.described,
+        )
 
     def _run(
         self,

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from .._utils import chunk_slices, make_offsets, progress, rank_in_group, rows_of_groups
-from ..matching._engine import POLISH, SCORE, Budget
+from ..matching._engine import MEND, POLISH, SCORE, Budget
 from ._alignment import Aligned, Aligner, Noise, all_pairs, registered_positions
 from ._description_length import Description, EntropyPenalty, measure, shorter_nodes
 from ._encoding import CONSTANT, NODES, EncodedGraphs, Encoder
@@ -15,7 +15,6 @@ from ._han_wilson_hancock import svd_update
 from ._likelihood import Prior, estimate, fit_prior
 from ._sufficient_statistics import Statistics, tally
 
-_N_FOLDS = 12  # Graphs are left out in so many groups, each of which costs a model.
 _MODEL_CELLS = 4_000_000  # The most numbers in the edge tables built at one time.
 _LARGEST_MODEL = 4  # In mean graphs. A larger supergraph is only memorising its graphs.
 _PRUNING_ROUNDS = 3  # A round moves each node once; later iterations take what is left.
@@ -37,6 +36,7 @@ class Plan(NamedTuple):
     tol: float
     n_jobs: int | None
     svd: bool  # whether the E-step is that of Han, Wilson and Hancock
+    n_folds: int  # the groups in which graphs are left out, each of which costs a model
     anneal: bool  # whether EM would stall without annealing
     largest: int  # the nodes of the largest graph that a supergraph makes room for
     # The start.
@@ -68,9 +68,13 @@ def run_em(state: State, verbose: int = 0) -> tuple[State, Learned]:
         trial = state.copy()
         if plan.svd:
             realign_by_svd(trial)
+        elif plan.anneal:
+            # No chance map fits so well, and a fresh search would only find it again.
+            is_found = state.excess >= _STRONG_STRUCTURE * state.data.sizes
+            anneal(trial)
+            realign(trial, MEND, among=is_found)
+            realign(trial, plan.budget, among=~is_found)
         else:
-            if plan.anneal:
-                anneal(trial)
             realign(trial, plan.budget)
         prune(trial)
         description = trial.measure()
@@ -84,14 +88,21 @@ def run_em(state: State, verbose: int = 0) -> tuple[State, Learned]:
     return state, Learned(state.statistics, state.prior, np.array(history), converged)
 
 
-def realign(state: State, budget: Budget, noise: Noise | None = None) -> None:
+def realign(
+    state: State,
+    budget: Budget,
+    noise: Noise | None = None,
+    among: np.ndarray | None = None,
+) -> None:
     """Take an E-step and an M-step for each half of the graphs in turn.
 
-    Two graphs that moved together could trade places for ever.
+    Two graphs that moved together could trade places for ever. Only the graphs that
+    `among` marks are moved.
     """
     graphs = state.rng.permutation(state.members)
+    graphs = graphs if among is None else graphs[among[graphs]]
     graphs = graphs[state.statistics.n_graphs[state.component[graphs]] > 1]
-    folds = rank_in_group(state.component[graphs]) % _N_FOLDS
+    folds = rank_in_group(state.component[graphs]) % state.plan.n_folds
     for half in 0, 1:
         if (chosen := folds % 2 == half).any():
             moved, aligned = e_step(state, graphs[chosen], folds[chosen], budget, noise)
@@ -111,8 +122,9 @@ def e_step(
 
     Returns the graphs in the order of their alignments.
     """
+    n_folds = state.plan.n_folds
     groups, group = np.unique(
-        state.component[graphs] * _N_FOLDS + folds, return_inverse=True
+        state.component[graphs] * n_folds + folds, return_inverse=True
     )
     order = np.argsort(group, kind="stable")
     graphs, group, parts = graphs[order], group[order], []
@@ -120,7 +132,7 @@ def e_step(
     for chunk in chunk_slices(len(groups), n_at_once):
         rows = slice(*np.searchsorted(group, [chunk.start, chunk.stop]))
         pairs = np.column_stack([graphs[rows], group[rows] - chunk.start])
-        rest = state.statistics.take(groups[chunk] // _N_FOLDS)
+        rest = state.statistics.take(groups[chunk] // n_folds)
         tally(rest, state.counted, state.node_map, pairs, weights=-1.0)
         start = state.node_map[state.nodes_of(graphs[rows])]
         model_of_node = pairs[:, 1].repeat(state.data.sizes[graphs[rows]])
@@ -239,6 +251,11 @@ class State:
         """The graphs that are in a supergraph."""
         return np.flatnonzero(self.component >= 0)
 
+    @property
+    def excess(self) -> np.ndarray:
+        """The nats by which each graph, held out, fits better than as a random one."""
+        return self.held_out - self.data.unstructured
+
     def nodes_of(self, graphs: np.ndarray, canonical: bool = False) -> np.ndarray:
         """The nodes of `graphs`, in the given order or in one that ignores it."""
         nodes = rows_of_groups(self.data.offsets, graphs)
@@ -262,7 +279,7 @@ class State:
 
     def structure(self) -> float:
         """The nats a node by which held-out graphs fit better than random graphs."""
-        excess = (self.held_out - self.data.unstructured)[self.members].sum()
+        excess = self.excess[self.members].sum()
         return float(excess / max(self.data.sizes[self.members].sum(), 1))
 
     def aligner(self, statistics: Statistics, noise: Noise | None = None) -> Aligner:

@@ -17,6 +17,8 @@ from ._encoding import Encoder
 
 MOST_COMPONENTS = 16  # Of a class. Each costs an alignment in every prediction.
 GRAPHS_PER_COMPONENT = 2.4  # With fewer, a graph has no others to be held out from.
+# Clustering sets a graph's own supergraph, less its fold, against whole ones.
+_N_FOLDS, _CLUSTERING_FOLDS = 4, 12
 _ANNEALED_NODES = 12  # A search finds the best map of smaller graphs without help.
 # A pool costs the square of its size, so it is large only if clusters are the result.
 _SINGLE_POOL, _POOL, _CLUSTERING_POOL, _POOL_PER_COMPONENT = 24, 32, 96, 8
@@ -61,6 +63,7 @@ def plan_fit(
         tol=params["tol"],
         n_jobs=params["n_jobs"],
         svd=searched and params["solver"] == "svd",
+        n_folds=_CLUSTERING_FOLDS if clustering else _N_FOLDS,
         anneal=anneal,
         largest=int(sizes[-1]),
         relax=searched and params["init"] == "relaxation",

@@ -9,8 +9,10 @@ from scipy.stats import norm, special_ortho_group
 from skgraphembed.matching._engine import (
     POLISH,
     QUICK,
+    QUICK_POINTS,
     SCORE,
-    THOROUGH,
+    THOROUGH_EDGES,
+    Budget,
     Problems,
     Registration,
     _local_search,
@@ -22,6 +24,7 @@ from skgraphembed.matching._engine import (
 )
 from skgraphembed.matching._engine._point_starts import _frames
 
+THOROUGH = Budget(THOROUGH_EDGES, QUICK_POINTS)
 BUDGETS = {"score": SCORE, "polish": POLISH, "quick": QUICK, "thorough": THOROUGH}
 
 

@@ -23,12 +23,12 @@ __all__ = [
     "BRISK",
     "LEAST_GAIN",
     "MAX_NODES",
+    "MEND",
     "POLISH",
     "QUICK",
     "QUICK_POINTS",
     "REGISTRATIONS",
     "SCORE",
-    "THOROUGH",
     "THOROUGH_EDGES",
     "Alignments",
     "Budget",
@@ -70,34 +70,40 @@ class Budget(NamedTuple):
 QUICK_EDGES = EdgeBudget(
     beam_width=24,
     n_roots=3,
+    n_spatial_roots=3,
     roots_per_round=2,
     n_angles=8,
     survivors=(16, 16, 8, 8, 4, 4, 2, 2, 1, 1, 1),
     anneal_sparse=False,
-    reanneal=False,
     regrow_rounds=1,
+    reannealed_rounds=0,
     regrow_roots=1,
 )
 THOROUGH_EDGES = EdgeBudget(
     beam_width=32,
     n_roots=28,
+    n_spatial_roots=28,
     roots_per_round=4,
     n_angles=12,
     survivors=(28, 28, 14, 14, 14, 6, 6, 6, 3, 3, 3, 3, 2, 2, 2, 2),
     anneal_sparse=True,
-    reanneal=True,
     regrow_rounds=3,
+    reannealed_rounds=1,
     regrow_roots=2,
 )
-# With beams beside them, fewer and shorter runs lose under a nat of an alignment.
-BRISK_EDGES = THOROUGH_EDGES._replace(survivors=(16, 12, 8, 6, 4, 3, 2, 2, 1, 1, 1, 1))
+# With beams beside them, fewer and shorter runs lose under a nat of an alignment. On
+# large spatial graphs, annealing in every round makes up for the further roots.
+BRISK_EDGES = THOROUGH_EDGES._replace(
+    n_spatial_roots=8,
+    survivors=(16, 12, 8, 6, 4, 3, 2, 2, 1, 1, 1, 1),
+    reannealed_rounds=3,
+)
 # Screening mends half a step of 30 degrees; a narrow beam then lets the edges speak.
 QUICK_POINTS = PointBudget(n_angles=12, n_screened=2, beam_width=4, from_identity=True)
 
 SCORE, POLISH = Budget(polish_rounds=0), Budget()
-QUICK, BRISK, THOROUGH = (
-    Budget(edges, QUICK_POINTS) for edges in (QUICK_EDGES, BRISK_EDGES, THOROUGH_EDGES)
-)
+QUICK, BRISK = Budget(QUICK_EDGES, QUICK_POINTS), Budget(BRISK_EDGES, QUICK_POINTS)
+MEND = BRISK._replace(edges=BRISK_EDGES._replace(roots_per_round=0))
 
 
 class Alignments(NamedTuple):

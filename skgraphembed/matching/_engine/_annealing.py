@@ -5,6 +5,7 @@ or a data matrix is one call of BLAS.
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -78,6 +79,11 @@ def soft_assign(
     return odds, scale
 
 
+@cache
+def _schedule(n_steps: int) -> tuple[float, ...]:
+    return tuple(np.geomspace(*_COOLING, n_steps).tolist())
+
+
 class Annealer:
     """Sharpens soft assignments for one problem.
 
@@ -124,8 +130,7 @@ class Annealer:
     def from_odds(self, log_odds: np.ndarray, counts: Sequence[int]) -> Maps:
         """Anneal from a stack of log odds, keeping the best `counts` at each step."""
         stack, scale = self._soften(log_odds + self.guide + self.gain / _GAIN_DIVISOR)
-        betas = np.geomspace(*_COOLING, len(counts)).tolist()
-        for beta, count in zip(betas, counts, strict=True):
+        for beta, count in zip(_schedule(len(counts)), counts, strict=True):
             slope = self.gradient(stack)
             if count < len(scale):
                 scores = np.einsum("ahi,ahi->h", stack, slope / 2 + self.gain)

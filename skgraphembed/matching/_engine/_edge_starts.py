@@ -40,12 +40,13 @@ class EdgeBudget(NamedTuple):
 
     beam_width: int
     n_roots: int  # well-spread nodes; exploring takes the first, regrowing the last
+    n_spatial_roots: int  # the most to explore from where spectral layouts serve too
     roots_per_round: int  # 0 explores nothing, and only improves the given maps
     n_angles: int  # turns of the spectral layout
     survivors: tuple[int, ...]  # the soft assignments left after each annealing step
     anneal_sparse: bool  # whether sparse graphs too are annealed from a flat start
-    reanneal: bool  # whether the best map is annealed again
     regrow_rounds: int
+    reannealed_rounds: int  # the first of those, before which the map is annealed again
     regrow_roots: int
     region: bool = False  # whether to look only for the data as a region of the model
 
@@ -56,9 +57,7 @@ def search_edges(problems: Problems, budget: EdgeBudget, given: list[Maps]) -> M
     if budget.region:
         return search.find_region()
     maps = join([*given, search.explore()] if budget.roots_per_round else given)
-    if budget.reanneal:
-        maps = search.reanneal(maps.best())
-    return search.regrow(maps.best()) if budget.regrow_rounds else maps
+    return search.improve(maps.best()) if budget.regrow_rounds else maps
 
 
 @cache
@@ -88,7 +87,7 @@ class _EdgeSearch:
         problems, descriptors = self.problems, {}
         guide = np.zeros(len(problems.node_gain), np.float32)
         roots = np.zeros((len(problems.n), self.budget.n_roots), np.intp)
-        graphs, models = {}, {}
+        graphs, models = {}, problems.described
         for problem in self.large.tolist():
             graph, model = problems.graph[problem], problems.model[problem]
             n, m = problems.n[problem], problems.m[problem]
@@ -109,7 +108,7 @@ class _EdgeSearch:
         """Search by beams, and where those disagree by annealing and more beams."""
         problems, budget, step = self.problems, self.budget, self.budget.roots_per_round
         beams = self._grow(self.large, slice(step))
-        found, active = [self._grow(self.tiny, slice(1)), beams], []
+        found, n_roots = [self._grow(self.tiny, slice(1)), beams], {}
         for problem in self.large.tolist():
             own, n = beams.of(problem), problems.n[problem]
             dense = problems.n_links[problem] > _DENSE_LINKS * n
@@ -122,41 +121,55 @@ class _EdgeSearch:
                 if spatial:
                     found.append(self._anneal(own, budget.n_angles, budget.survivors))
             if not spatial or n > _SPECTRAL_NODES:
-                active.append(problem)
-        maps = join(found)
+                n_roots[problem] = budget.n_spatial_roots if spatial else budget.n_roots
+        maps, active = join(found), list(n_roots)
         for round_ in range(1, budget.n_roots // step):
-            active = [p for p in active if problems.n[p] > _NODES_PER_ROUND * round_]
-            if active := [p for p in active if not self._agree(maps.of(p))]:
-                roots = slice(round_ * step, (round_ + 1) * step)
+            roots = slice(round_ * step, (round_ + 1) * step)
+            active = [
+                p
+                for p in active
+                if problems.n[p] > _NODES_PER_ROUND * round_
+                and roots.stop <= n_roots[p]
+                and not self._agree(maps.of(p))
+            ]
+            if active:
                 maps = join([maps, self._grow(np.array(active), roots)])
         return maps
 
-    def reanneal(self, best: Maps) -> Maps:
-        """Add what becomes of each problem's best map when it is softened again."""
-        cells, (fewest, most) = self.problems.n * self.problems.m, _REANNEALED_CELLS
-        chosen = [p for p in self.large.tolist() if fewest < cells[p] <= most]
-        survivors = (1,) * _REANNEALING_STEPS
-        return join([best, *(self._anneal(best.of(p), 0, survivors) for p in chosen)])
-
-    def regrow(self, best: Maps) -> Maps:
-        """Keep each problem's map around a root, and search for the rest again."""
-        problems, active, count = self.problems, self.large, self.budget.regrow_roots
+    def improve(self, best: Maps) -> Maps:
+        """Anneal and regrow each problem's map in turn, for as long as that gains."""
+        active, count = self.large, self.budget.regrow_roots
         for round_ in range(self.budget.regrow_rounds):
+            before = best.score
+            if round_ < self.budget.reannealed_rounds:
+                best = self._reanneal(best, active)
             roots = self.roots[active, ::-1][:, round_ * count :][:, :count]
-            maps = best.take(active.repeat(count))
-            seeds = problems.seeds[maps.problem]
-            for row, root in enumerate(roots.flat):
-                hops = self.descriptors[maps.problem[row]][0].hops[root]
-                near = hops.argsort(kind="stable")[: len(hops) // _KEPT_PART]
-                near = near[maps.node_map[row, near] < problems.m[maps.problem[row]]]
-                seeds[row, near] = maps.node_map[row, near]
-            gain, width = problems.node_gain + self.guide, self.width[maps.problem]
-            polish(problems, beam_search(problems, maps, width, gain=gain, seeds=seeds))
-            before, best = best, join([best, maps]).best()
-            active = np.flatnonzero(best.score > before.score + _REAL_GAIN)
+            maps = self._regrow(best.take(active.repeat(count)), roots.ravel())
+            best = join([best, maps]).best()
+            active = np.flatnonzero(best.score > before + _REAL_GAIN)
             if not len(active):
                 break
         return best
+
+    def _reanneal(self, best: Maps, active: np.ndarray) -> Maps:
+        """Soften some problems' maps, and keep those that set better than they were."""
+        cells, (fewest, most) = self.problems.n * self.problems.m, _REANNEALED_CELLS
+        chosen = [p for p in active.tolist() if fewest < cells[p] <= most]
+        survivors = (1,) * _REANNEALING_STEPS
+        maps = [self._anneal(best.of(p), 0, survivors) for p in chosen]
+        return join([best, *maps]).best() if maps else best
+
+    def _regrow(self, maps: Maps, roots: np.ndarray) -> Maps:
+        """Keep each map around its root, and search for the rest again."""
+        problems, seeds = self.problems, self.problems.seeds[maps.problem]
+        for row, root in enumerate(roots):
+            hops = self.descriptors[maps.problem[row]][0].hops[root]
+            near = hops.argsort(kind="stable")[: len(hops) // _KEPT_PART]
+            near = near[maps.node_map[row, near] < problems.m[maps.problem[row]]]
+            seeds[row, near] = maps.node_map[row, near]
+        gain, width = problems.node_gain + self.guide, self.width[maps.problem]
+        beam_search(problems, maps, width, gain=gain, seeds=seeds)
+        return polish(problems, maps)
 
     def find_region(self) -> Maps:
         """Search for the one problem's data graph as a region of its model.

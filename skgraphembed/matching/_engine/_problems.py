@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._utils import make_offsets
+from .._structure import Descriptors
 from ._layout import DataLayout, ModelLayout, require_finite
 
 REGISTRATIONS = ("none", "translation", "scale", "rigid", "similarity", "affine")
@@ -108,6 +109,8 @@ class Problems:
     registration : Registration, optional
     seeds : array-like of shape (total n,), optional
         The model node that each data node must take, or -1 if it is free.
+    described : dict, optional
+        Takes each model's descriptors, so that problems with these models share them.
     """
 
     def __init__(
@@ -118,6 +121,7 @@ class Problems:
         node_gain: ArrayLike,
         registration: Registration | None = None,
         seeds: ArrayLike | None = None,
+        described: dict[int, Descriptors] | None = None,
     ) -> None:
         self.data: DataLayout = _writable(data)
         self.graph, self.model = np.asarray(pairs, np.intp).reshape(-1, 2).T
@@ -134,6 +138,7 @@ class Problems:
         )
         self._set_gains(node_gain, models)
         self.cache: dict[str, Any] = {}  # For what does not depend on the gains.
+        self.described = {} if described is None else described
 
         places = np.arange(self.n.max(initial=0))
         self._used = places < self.n[:, None]
