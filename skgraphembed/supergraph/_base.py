@@ -13,13 +13,13 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils import Estimator, RandomStateLike, check_number, check_option
-from ..graph import Graph, Graphs, check_sizes, node_ids, read_graphs
+from ..graph import Graph, Graphs, check_sizes, node_ids, object_array, read_graphs
 from ..matching._engine import REGISTRATIONS
 from ._description_length import ENTROPIES
 from ._em import Learned, State, run_em
 from ._encoding import Encoder
 from ._initialization import initialize
-from ._model_selection import plan_fit
+from ._model_selection import find_outsized, plan_fit
 from ._pilots import choose_encoder
 
 _CHOICES = {
@@ -105,6 +105,17 @@ class SupergraphEstimator(Estimator):
         check_sizes(graphs, self.max_nodes)
         return graphs
 
+    def _outsized(self, graphs: Sequence[Graph], n_known: int = 0) -> np.ndarray:
+        """Call `find_outsized`, and tell the user of what it finds."""
+        found = find_outsized(graphs, self.get_params(), n_known)
+        for index in found:
+            warnings.warn(
+                f"A graph of {graphs[index].n_nodes} nodes is several times as large "
+                "as any other that shares its model, and is not learned from.",
+                stacklevel=2,
+            )
+        return found
+
     def _set_encoder(self, encoder: Encoder) -> None:
         self._encoder = encoder
         self.schema_ = encoder.schema
@@ -119,6 +130,7 @@ class SupergraphEstimator(Estimator):
     def _learn(self, graphs: Sequence[Graph], clustering: bool) -> Learned:
         """Fit one mixture to unlabelled graphs."""
         rng, params = generator(self.random_state), self.get_params()
+        graphs = list(np.delete(object_array(graphs), self._outsized(graphs)))
         y = np.zeros(len(graphs), dtype=int)
         encoder = choose_encoder(graphs, y, self.schema_, params, rng, clustering)
         self._set_encoder(encoder)

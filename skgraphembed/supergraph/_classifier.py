@@ -1,6 +1,7 @@
 """A mixture of supergraphs for each class, with calibrated probabilities."""
 
 from collections.abc import Callable, Hashable, Sequence
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -252,7 +253,7 @@ class SupergraphClassifier(
         *,
         reset: bool,
     ) -> tuple[list[Graph], np.ndarray, np.ndarray]:
-        """Return the graphs that have any weight, their class indices and weights."""
+        """Return the graphs to learn from, their class indices and weights."""
         self._check_parameters(self.n_components)
         check_number(
             "n_candidates", self.n_candidates, integer=True, low=1, also=("auto", None)
@@ -261,8 +262,14 @@ class SupergraphClassifier(
         self.classes_, y = encode_classes(check_target(y, len(graphs)), classes, known)
         class_weights(self.class_weight, self.classes_, np.ones(len(self.classes_)))
         weights = check_sample_weight(sample_weight, len(graphs))
-        counted = np.flatnonzero(weights)
-        return [graphs[i] for i in counted], y[counted], weights[counted]
+        is_counted = weights > 0
+        for c in np.unique(y):
+            own = np.flatnonzero(is_counted & (y == c))
+            model = None if reset else self.mixtures_[c]
+            n_known = model._stacked()[0].m if model else 0
+            outsized = self._outsized([graphs[i] for i in own], n_known)
+            is_counted[own[outsized]] = False
+        return list(compress(graphs, is_counted)), y[is_counted], weights[is_counted]
 
     def _weigh(
         self, y: np.ndarray, weights: np.ndarray

@@ -38,7 +38,6 @@ class Plan(NamedTuple):
     svd: bool  # whether the E-step is that of Han, Wilson and Hancock
     n_folds: int  # the groups in which graphs are left out, each of which costs a model
     anneal: bool  # whether EM would stall without annealing
-    largest: int  # the nodes of the largest graph that a supergraph makes room for
     # The start.
     relax: bool  # whether it is that of Han, Wilson and Hancock
     pool_size: int  # the graphs that are matched pair by pair
@@ -414,7 +413,7 @@ class State:
         if self.encoder.correspondence in ("index", "ids"):
             return
         components = self.component[self.members]
-        sizes = np.minimum(self.data.sizes[self.members], self.plan.largest)
+        sizes = self.data.sizes[self.members]
         largest = np.zeros(self.n_components)
         np.maximum.at(largest, components, sizes)
         n_nodes = (

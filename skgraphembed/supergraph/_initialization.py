@@ -25,8 +25,7 @@ def initialize(state: State, graphs: np.ndarray) -> State:
     # Young supergraphs are too vague to overrule a given correspondence.
     if encoder.correspondence == "auto":
         state.encoder = encoder._replace(correspondence="ids")
-    ordinary = graphs[state.data.sizes[graphs] <= plan.largest]
-    state = (cluster if plan.clustering else _learn_from_pool)(state, ordinary)
+    state = (cluster if plan.clustering else _learn_from_pool)(state, graphs)
     state.absorb(graphs[state.component[graphs] < 0])
     state.encoder = encoder
     if plan.relax:

@@ -23,8 +23,8 @@ _ANNEALED_NODES = 12  # A search finds the best map of smaller graphs without he
 # A pool costs the square of its size, so it is large only if clusters are the result.
 _SINGLE_POOL, _POOL, _CLUSTERING_POOL, _POOL_PER_COMPONENT = 24, 32, 96, 8
 _POOLED_NODES, _POOL_DECAY = 40, 0.75  # Larger graphs get smaller pools, by this power.
-# Of a graph so many times as large as any other, most nodes would be pruned as unique.
-_OUTSIZED = 4
+# A graph is outsized if it has so many times the nodes of the others, and over so many.
+_OUTSIZED, _LEAST_OUTSIZED = 4, 40
 # Numbers of components to try past the best so far. Noisier fits need more.
 _PATIENCE, _DOUBTFUL_PATIENCE, _CLUSTERING_PATIENCE = 1, 2, 3
 _LONE_WEIGHT = 0.5  # The graphs that a component counts for, when its only one is out.
@@ -34,18 +34,33 @@ _LUCKY_EDGES, _LUCKY_EDGE_CLUSTERS = 0.4, 0.11
 _LUCK_PER_NODE, _LUCKY_CLUSTERS = 1 / 140, 0.25
 
 
+def find_outsized(
+    graphs: Sequence[Graph], params: dict[str, Any], n_known: int = 0
+) -> np.ndarray:
+    """The indices of graphs that each dwarf the rest, and a model of `n_known` nodes.
+
+    Most of such a graph recurs in no other. As clutter it would set a supergraph's
+    size and density, which would then fit none of its graphs.
+    """
+    sizes = np.array([graph.n_nodes for graph in graphs])
+    order, n_kept = np.argsort(sizes), len(sizes)
+    if params["correspondence"] not in ("index", "ids"):
+        wanted = params.get("n_components", 1)
+        while n_kept > max(2, 1 if wanted == "auto" else wanted):
+            second, first = sizes[order[n_kept - 2 : n_kept]]
+            if first <= max(_OUTSIZED * max(second, n_known), _LEAST_OUTSIZED):
+                break
+            n_kept -= 1
+    return order[n_kept:]
+
+
 def plan_fit(
     encoder: Encoder, graphs: Sequence[Graph], params: dict[str, Any], clustering: bool
 ) -> Plan:
     """Decide how to fit one mixture to `graphs`, under an estimator's `params`."""
     budget, wanted = search_budget(encoder), params.get("n_components", 1)
     wanted = None if wanted == "auto" else wanted
-    sizes = np.sort([graph.n_nodes for graph in graphs])
-    if len(sizes) > max(2, wanted or 1) and sizes[-1] > max(
-        _OUTSIZED * sizes[-2], _POOLED_NODES
-    ):
-        sizes[-1] = sizes[-2]
-    size = float(sizes.mean())
+    size = float(np.mean([graph.n_nodes for graph in graphs]))
     searched = encoder.correspondence == "search"
     anneal = budget == BRISK and size >= _ANNEALED_NODES
 
@@ -65,7 +80,6 @@ def plan_fit(
         svd=searched and params["solver"] == "svd",
         n_folds=_CLUSTERING_FOLDS if clustering else _N_FOLDS,
         anneal=anneal,
-        largest=int(sizes[-1]),
         relax=searched and params["init"] == "relaxation",
         pool_size=max(pool, _POOL_PER_COMPONENT * (wanted or 1)),
         vote=searched and budget == BRISK,

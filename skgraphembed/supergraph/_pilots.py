@@ -161,7 +161,6 @@ def _scale_for_clusters(
     """
     plan = plan_fit(encoder, graphs, params, clustering=True)
     pool = [graphs[i] for i in rng.permutation(len(graphs))[: plan.pool_size]]
-    pool = [graph for graph in pool if graph.n_nodes <= plan.largest]
     scaling = encoder.registered_by("scale", graphs)
     d, size = scaling.n_registered, np.mean([graph.n_nodes for graph in pool])
 

@@ -105,6 +105,7 @@ def test_regrowing_mends_a_map_that_polishing_cannot():
         wrong[far] = np.random.default_rng(seed).permutation(truth[far])
         start = polish(search.problems, search.problems.read(wrong))
         before.append(share_right(start, truth))
+        search.budget = search.budget._replace(reannealed_rounds=0)
         after.append(share_right(search.improve(start), truth))
     assert np.mean(before) < 0.6 < 0.9 < np.mean(after)
 

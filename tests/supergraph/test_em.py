@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import entropy
 from sklearn.metrics import adjusted_rand_score
 
-from skgraphembed import Graph, Supergraph, SupergraphMixture, as_graphs
+from skgraphembed import Graph, Supergraph, as_graphs
 from skgraphembed.datasets import make_graph_classes
 from skgraphembed.matching._engine import POLISH, SCORE
 from skgraphembed.supergraph import _clustering, _em
@@ -45,23 +45,6 @@ def test_annealing_escapes_where_local_search_stalls():
         realign(state, POLISH)
         gains.append(state.structure() - stalled)
     assert np.mean(gains) > 0.15
-
-
-@pytest.mark.parametrize("clustering", [False, True])
-@pytest.mark.parametrize("n_large", [1, 2])
-def test_supergraphs_make_room_for_large_graphs_but_not_for_just_one(
-    n_large, clustering, monkeypatch
-):
-    def spy(statistics, *rest):
-        widths.append(statistics.m)
-        return estimate(statistics, *rest)
-
-    widths, estimate = [], _em.estimate
-    monkeypatch.setattr(_em, "estimate", spy)
-    X = [nx.wheel_graph(6)] * 8 + [nx.ladder_graph(30)] * n_large
-    mixture = SupergraphMixture(2 if clustering else 1, random_state=0).fit(X)
-    assert max(widths) >= 60 if n_large > 1 else max(widths) <= 4 * 6
-    assert sum(part._statistics.n_graphs[0] for part in mixture.supergraphs_) == len(X)
 
 
 @pytest.mark.parametrize(("n_nodes", "n_kinds"), [(5, 3), (20, 2), (90, 2)])
