@@ -17,32 +17,49 @@ LEAST_GAIN = 1e-7  # A move that gains less is rounding, and could cycle.
 def linear_assignment(gain: Floats, node_map: Indices) -> Floats:
     """Maximise the total gain, where any number of rows may take the last column.
 
-    Shortest augmenting paths, as in scipy, which a kernel cannot call. Returns the
-    columns' prices, which are the dual solution.
+    Shortest augmenting paths, over only the pairs that gain as much as the last column
+    does. In an alignment those are few. Returns the columns' prices, which are the dual
+    solution.
     """
     n, m = gain.shape[0], gain.shape[1] - 1
-    price, cost, profit = np.zeros(m + 1), np.zeros(m + 1), np.zeros(n)
-    holder, seen = np.full(m + 1, -1), np.full(m + 1, -1)
-    via = np.empty(m + 1, np.intp)
+    price, cost, profit = np.zeros(m + 1), np.full(m + 1, math.inf), np.zeros(n)
+    holder, via = np.full(m + 1, -1), np.empty(m + 1, np.intp)
+    ends, options = np.zeros(n + 1, np.intp), np.empty(n * (m + 1), np.uint32)
+    reached = np.empty(m + 1, np.uint32)  # Those whose cost is final come first.
     for start in range(n):
+        end = ends[start]
         for a in range(m + 1):
-            cost[a] = math.inf
-        i, best, length = start, m, 0.0
+            options[end] = a
+            end += gain[start, a] >= gain[start, m]
+        ends[start + 1] = end
+
+        i, best, length, n_final, n_reached = start, m, 0.0, 0, 0
         while i >= 0:
-            level, length = length + profit[i], math.inf
-            for a in range(m, -1, -1):
-                if seen[a] != start:
-                    through = level + price[a] - gain[i, a]
-                    if through < cost[a]:
-                        cost[a], via[a] = through, i
-                    if cost[a] < length or (cost[a] == length and holder[a] < 0):
-                        best, length = a, cost[a]
-            seen[best], i = start, holder[best]
+            level = length + profit[i]
+            for a in options[ends[i] : ends[i + 1]]:
+                through = level + price[a] - gain[i, a]
+                if through < cost[a] and (i == start or cost[a] > length):
+                    if cost[a] == math.inf:
+                        reached[n_reached] = a
+                        n_reached += 1
+                    cost[a], via[a] = through, i
+            place, length, order = n_final, math.inf, 0
+            for k in range(n_final, n_reached):
+                a = reached[k]
+                if cost[a] <= length:
+                    # Of equal costs: the first free column, or else the last.
+                    rank = 2 * m + 1 - a if holder[a] < 0 else np.intp(a)
+                    if cost[a] < length or rank > order:
+                        place, length, order = k, cost[a], rank
+            best = np.intp(reached[place])
+            reached[place], reached[n_final] = reached[n_final], best
+            i, n_final = holder[best], n_final + 1
         profit[start] = -length
-        for a in range(m):
-            if seen[a] == start and a != best:
-                price[a] += length - cost[a]
-                profit[holder[a]] -= length - cost[a]
+        for a in reached[: n_final - 1]:
+            price[a] += length - cost[a]
+            profit[holder[a]] -= length - cost[a]
+        for a in reached[:n_reached]:
+            cost[a] = math.inf
         while i != start:
             i = via[best]
             holder[best] = i if best < m else -1
