@@ -17,6 +17,8 @@ from ._warp import Clouds
 # The evidence over chance, in nats a node, of a map that needs no further search; of
 # one between exact copies; and by which a match to one region must win.
 _CONVINCING, _EXACT, _REGION_MARGIN = 2.2, 5.0, 0.5
+# Between large clouds this much is hundreds of nats, and the search by edges is dear.
+_CONVINCING_IF_LARGE = 1.0
 _REGION_SIZE = 0.6  # Below this share of the points, a region's scale is too far off.
 _STIFFNESS = 0.1  # Of the transform, in units of one point's precision.
 # Counts of pairs, and of each side's unmatched nodes. Landmarks need this leaning.
@@ -108,7 +110,8 @@ class _PointMatcher:
         self.points = bare._replace(order=np.arange(pair.n), positions=self.clouds.x)
         self.edge_weight = self._edge_novelty()
         self._weigh(pair.initial_noise)
-        self.n_kept = _N_KEPT if pair.n * pair.m < _MOST_KEPT_CELLS else 1
+        self.is_large = pair.n * pair.m >= _MOST_KEPT_CELLS
+        self.n_kept = 1 if self.is_large else _N_KEPT
         self.procrustes = self._points_alone(
             _WHOLE_CLOUD._replace(kind=clouds.registration.kind)
         )
@@ -299,7 +302,8 @@ class _PointMatcher:
         """Tell whether a map is in doubt, or may be one symmetry of several."""
         lost, evidence = self.pair.lost_share(best[0].node_map), self._evidence(best)
         exact = evidence > _EXACT and self.pair.n == self.pair.m
-        return lost > (0 if exact or evidence < _CONVINCING else _DOUBTFUL_LOSS)
+        enough = _CONVINCING_IF_LARGE if self.is_large else _CONVINCING
+        return lost > (0 if exact or evidence < enough else _DOUBTFUL_LOSS)
 
     def _follow_edges(self, best: list[Candidate]) -> list[Candidate]:
         """Let the map that the edges alone give compete with `best`."""
