@@ -163,9 +163,20 @@ def test_the_assignment_kernel_needs_no_swaps_after_it(n, m):
     assert gain[np.arange(n), node_map].sum() == pytest.approx(best)
 
 
+def test_assignments_survive_ties_that_rounding_breaks():
+    rng = np.random.default_rng(0)
+    for n, m in rng.integers(1, 16, (2000, 2)):
+        rows, columns = (rng.choice(rng.random(3), size) for size in (n, m))
+        gain = rows[:, None] + columns + 0.1 * rng.integers(2, size=(n, m))
+        table, node_map = np.pad(gain, [(0, 0), (0, 1)]), np.full(n, m)
+        linear_assignment(table, node_map)
+        best = gain[linear_sum_assignment(gain, maximize=True)].sum()
+        assert table[np.arange(n), node_map].sum() == pytest.approx(best)
+
+
 def test_large_maps_are_polished_to_the_end_a_round_at_a_time(monkeypatch):
     problems = [Problem(n, 20, n) for n in (20, 4, 18)]
-    monkeypatch.setattr(_local_search, "WORK_PER_CALL", 1e4)
+    monkeypatch.setattr(_local_search, "_CELLS_PER_CALL", 1)
     found = solve(problems, "polish")
     monkeypatch.undo()
     again = solve(problems, "polish", [found.node_map])

@@ -26,6 +26,7 @@ def linear_assignment(gain: Floats, node_map: Indices) -> Floats:
     holder, via = np.full(m + 1, -1), np.empty(m + 1, np.intp)
     ends, options = np.zeros(n + 1, np.intp), np.empty(n * (m + 1), np.uint32)
     reached = np.empty(m + 1, np.uint32)  # Those whose cost is final come first.
+    is_final = np.zeros(m + 1, np.bool_)
     for start in range(n):
         end = ends[start]
         for a in range(m + 1):
@@ -38,7 +39,7 @@ def linear_assignment(gain: Floats, node_map: Indices) -> Floats:
             level = length + profit[i]
             for a in options[ends[i] : ends[i + 1]]:
                 through = level + price[a] - gain[i, a]
-                if through < cost[a] and (i == start or cost[a] > length):
+                if through < cost[a] and not is_final[a]:
                     if cost[a] == math.inf:
                         reached[n_reached] = a
                         n_reached += 1
@@ -48,18 +49,18 @@ def linear_assignment(gain: Floats, node_map: Indices) -> Floats:
                 a = reached[k]
                 if cost[a] <= length:
                     # Of equal costs: the first free column, or else the last.
-                    rank = 2 * m + 1 - a if holder[a] < 0 else np.intp(a)
+                    rank = 2 * m + 1 - a if holder[a] < 0 else int(a)
                     if cost[a] < length or rank > order:
                         place, length, order = k, cost[a], rank
-            best = np.intp(reached[place])
+            best = int(reached[place])
             reached[place], reached[n_final] = reached[n_final], best
-            i, n_final = holder[best], n_final + 1
+            i, is_final[best], n_final = holder[best], True, n_final + 1
         profit[start] = -length
         for a in reached[: n_final - 1]:
             price[a] += length - cost[a]
             profit[holder[a]] -= length - cost[a]
         for a in reached[:n_reached]:
-            cost[a] = math.inf
+            cost[a], is_final[a] = math.inf, False
         while i != start:
             i = via[best]
             holder[best] = i if best < m else -1
