@@ -5,16 +5,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..._utils import jit, make_offsets
+from ..._utils import chunk_slices, jit, make_offsets
 from ._assignment import LEAST_GAIN, Floats, Indices, linear_assignment
 from ._layout import DataLayout, ModelLayout
-from ._problems import REGISTRATIONS, WORK_PER_CALL, Maps, Problems
+from ._problems import REGISTRATIONS, Maps, Problems
 from ._registration import Rule, fit_registration
 
 POLISH_ROUNDS = 20  # Nearly every climb ends in a few; this only stops a slow creep.
 FORBIDDEN = -1e12  # A gain that no sum of real ones outweighs, and that stays finite.
 _LARGEST_EXPONENT = 50.0  # Odds beyond this are as good as infinite.
 _POLISH_PASSES, _SCREEN_PASSES = 100, 10  # About how often each reads a map's table.
+# Over all its rounds. A large map climbs in several calls, so that Ctrl-C is heard.
+_CELLS_PER_CALL = 20_000_000
 _SCREENED_NODES = 48  # Enough to rank guesses, whatever the size of the graph.
 # A guess is rough, so its precisions start at most at this share, and rise in steps.
 _FIRST_SHARPNESS, _SHARPENING_STEPS = 0.125, 3
@@ -45,15 +47,15 @@ def screen(problems: Problems, maps: Maps, roughness: float = 0.0) -> Maps:
 
 def polish(problems: Problems, maps: Maps, max_rounds: int = POLISH_ROUNDS) -> Maps:
     """Improve and score the maps, in place."""
-    large = (problems.n * problems.m)[maps.problem] > WORK_PER_CALL / _POLISH_PASSES
-    if max_rounds <= 1 or not large.any():
-        settings = max_rounds, 1.0, np.empty(0)  # No confidences are wanted.
-        return _run(_climb, problems, maps, _POLISH_PASSES, *settings)
-    for row in range(len(large)):  # A large map gets a call for each round.
+    cells = (problems.n * problems.m)[maps.problem]
+    settings = 1.0, np.empty(0)  # No confidences are wanted.
+    if max_rounds * cells.max(initial=0) <= _CELLS_PER_CALL:
+        return _run(_climb, problems, maps, _POLISH_PASSES, max_rounds, *settings)
+    for row, step in enumerate(np.maximum(_CELLS_PER_CALL // (cells + 1), 1).tolist()):
         one = maps.take(slice(row, row + 1))
-        for _ in range(max_rounds if large[row] else 1):
-            before = one.node_map.copy()
-            polish(problems, one, 1 if large[row] else max_rounds)
+        for rounds in chunk_slices(max_rounds, step):
+            before, n_rounds = one.node_map.copy(), rounds.stop - rounds.start
+            _run(_climb, problems, one, _POLISH_PASSES, n_rounds, *settings)
             if np.array_equal(one.node_map, before):
                 break
     return maps
@@ -304,7 +306,7 @@ def _climb(
         table, slope = np.empty((n, m + 1)), np.empty((n, m + 1))
         field, shared = np.zeros((n + 1, m + 1)), np.zeros(m + 1)
         nodes, proposal = np.empty(n, np.intp), np.empty(n, np.intp)
-        holder = np.empty(m + 1, np.intp)
+        holder, regret = np.empty(m + 1, np.intp), np.empty(n)
 
         structure = 0.0
         for i in range(n):
@@ -344,9 +346,15 @@ def _climb(
 
             for a in range(m + 1):
                 holder[a] = -1
-            for i in range(n):
-                holder[node_map[i]] = i
-            for i in range(n if len(confidence) or not frozen else 0):
+            n_offered = n if len(confidence) or not frozen else 0
+            # A node's regret bounds what it gains in a swap, which spares most reads.
+            for i in range(n_offered):
+                a, regret[i] = node_map[i], -math.inf
+                for b in range(m + 1):
+                    regret[i] = max(regret[i], table[i, b] + field[i, b])
+                holder[a], regret[i] = i, regret[i] - table[i, a] - field[i, a]
+            least = -_LARGEST_EXPONENT * temperature if frozen else 0.0
+            for i in range(n_offered):
                 a, holder[m] = node_map[i], -1
                 # The field cannot know that an edge between swapped nodes turns round.
                 for link in range(link_offsets[i], link_offsets[i + 1]):
@@ -359,22 +367,29 @@ def _climb(
                     j, total = holder[b], table[i, b] + field[i, b] - held
                     if j < 0:
                         total += field[n, b] - field[n, a] - pair_gain[a, b]
+                    elif total + shared[b] + regret[j] < least:
+                        total = -math.inf
                     else:
                         swap = table[j, a] + field[j, a] - table[j, b] - field[j, b]
                         total += swap + shared[b]
                     shared[b] = 0.0
                     if total > top:
                         best, top = b, total
-                    if frozen:
+                    if frozen and total >= least:
                         odds += math.exp(min(total / temperature, _LARGEST_EXPONENT))
                 if frozen:
                     confidence[t * len(node_map) + i] = 1 / odds if odds > 1 else 1.0
                 elif best != a:
                     j, changed = holder[best], True
                     holder[a], holder[best] = j, i
-                    structure += _move(field, node_map, i, best, edges)
-                    if j >= 0:
-                        structure += _move(field, node_map, j, a, edges)
+                    for node, b in (i, best), (j, a):
+                        if node >= 0:
+                            structure += _move(field, node_map, node, b, edges)
+                            regret[node] = math.inf
+                            for link in range(
+                                link_offsets[node], link_offsets[node + 1]
+                            ):
+                                regret[neighbor[link]] = math.inf
             if not changed:
                 break
 
