@@ -22,6 +22,7 @@ from skgraphembed.matching import _engine
 from skgraphembed.supergraph import (
     _attributes,
     _clustering,
+    _edge_prior,
     _em,
     _initialization,
     _likelihood,
@@ -205,7 +206,7 @@ SWITCHES = {
     "cycle consistency": (BARE, _pool, "_VOTING_ROUNDS", 0),
     "the thorough search": (BARE, _engine, "search_edges", search_quickly),
     "the slack for lucky edges": (BARE_CLASSES, _model_selection, "_LUCKY_EDGES", 0),
-    "the prior by common neighbours": (BARE | CLASSES, _likelihood, "_LEVEL_SCALE", 0),
+    "the prior by common neighbours": (BARE | CLASSES, _edge_prior, "_LEVEL_SCALE", 0),
     "the cap on clutter": (CLASSES, _likelihood, "_CLUTTER_PER_GRAPH", np.inf),
     "the floor on similarities": (CLUSTERS | BARE_CLUSTERS, _pool, "_FAILED_PAIRS", 0),
     "reassigning": (CLUSTERS, _clustering, "_reassigned", lambda state: state),

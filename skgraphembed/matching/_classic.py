@@ -8,9 +8,9 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from scipy.special import logit, softmax
 
+from ._descriptors import Descriptors, similarity
 from ._engine import EdgeGradient, soft_assign
 from ._noisy_copy import NoisyCopy
-from ._structure import Descriptors, similarity
 from ._warp import Clouds
 
 _CERTAIN, _SURE = 1e3, 250  # The log odds of a seed, and the most of a measurement.

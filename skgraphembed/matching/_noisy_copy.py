@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from . import _engine as engine
+from ._descriptors import fast_factor
 from ._graph_pair import KEPT_EDGES, PRIOR_COUNT, GraphPair, Reliability, pair_odds
-from ._structure import fast_factor, hop_matrix
+from ._structure import hop_matrix
 
 # How two model nodes are related, and how likely that makes a new edge between them in
 # a Delaunay graph, where deleting a point links those around it.

@@ -10,7 +10,6 @@ from .._utils import (
     chunk_slices,
     effective_weights,
     fair_sample,
-    one_blas_thread,
 )
 from ._evidence import weigh_views
 from ._solvers import solve
@@ -129,9 +128,8 @@ def fit_ridge(rows: Rows, views: np.ndarray, folds: np.ndarray | None = None) ->
     weightings = np.vstack(
         [weights, weights * (folds != np.arange(folds.max() + 1)[:, None])]
     )
-    with one_blas_thread():
-        shares, factors, alpha = weigh_views(table, views, residuals, weights)
-        duals, scores = solve(table, factors[views], residuals, weightings, alpha)
+    shares, factors, alpha = weigh_views(table, views, residuals, weights)
+    duals, scores = solve(table, factors[views], residuals, weightings, alpha)
     intercepts = np.einsum("wn,wnk->wk", weightings, residuals - scores)
     intercepts /= weightings.sum(axis=1, keepdims=True)
     scores += known + intercepts[:, None]

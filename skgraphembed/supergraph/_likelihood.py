@@ -5,40 +5,33 @@ further nodes, the clutter, comes from the background. Two occurring supergraph 
 are joined with ``edge_probability[a, b]``, and any other pair at the clutter's density.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
 
-from .._utils import jit
-from ._attributes import Spread, agreement, prior_strength
+from ._attributes import Spread
+from ._edge_prior import edge_rates, fit_edge_prior, smooth_edges
 from ._encoding import CONSTANT, EDGES, GRAPHS, LOOPS, NODES, PAIRS, Encoder
 from ._sufficient_statistics import Statistics
 
-# Pseudo-counts, as (hits, trials). They keep every rate off 0 and 1, and little more.
-_EDGE_COUNTS, _LOOP_COUNTS = (0.1, 0.2), (0.01, 0.02)
-_MISSING_COUNTS = 1, 4  # of a node that another graph had
+_MISSING_COUNTS = 1, 4  # Pseudo-counts of hits and trials, for a node that another had.
 _CLUTTER_PAIRS = 20  # at the whole graph's density, since clutter is scarce
 _LEAST_CLUTTER = 0.1  # nodes, over all the graphs
 _UNSEEN_FIXED, _NEVER = 0.1, 1e-12  # discounts for a named node not yet seen; padding
-_ODDS_SHRINKAGE = 0.01  # of a level's counts; its odds ratio stays within about 100
 # Absolute discounting takes about this from each count in the long run. It gets there
 # as (1 - n ** -0.5) ** 2, or a node that all n graphs had could never be missing.
 _FULL_DISCOUNT = 0.7
 # Only one alignment is scored, which undercounts nodes that are told apart weakly. If
 # clutter could be commoner than this for each graph and node, it would take them all.
 _CLUTTER_PER_GRAPH, _NODES_PER_CLUTTER = 0.5, 20
-# Levels by the root of the common neighbours; odd numbers keep fractions off the edges.
-_N_LEVELS, _LEVEL_SCALE, _LEVEL_SHIFT = 9, 3.3, 0.31
-_MEMO_SLOTS = 32  # For each level: the numbers of trials whose logarithms are kept.
 
 
 class Prior(NamedTuple):
     """The smoothing of a family of supergraphs, learned from their own statistics."""
 
     discount: float  # the chance that a node of one graph is missing from another
-    closure: np.ndarray  # the odds of an edge over the density's, by `_closeness`
+    closure: np.ndarray  # the odds of an edge over the density's, by closeness
     edge_strength: float  # of the Beta prior on edge probabilities
     nodes: Spread
     edges: Spread
@@ -62,21 +55,6 @@ class Model(NamedTuple):
     variances: np.ndarray  # (n_models, m)
 
 
-def _rates(statistics: Statistics) -> tuple[np.ndarray, np.ndarray]:
-    """Each model's density of edges, and its rate of self-loops."""
-    totals = statistics.totals
-    density = (totals[:, EDGES] + _EDGE_COUNTS[0]) / (
-        totals[:, PAIRS] + _EDGE_COUNTS[1]
-    )
-    loops = (totals[:, LOOPS] + _LOOP_COUNTS[0]) / (totals[:, NODES] + _LOOP_COUNTS[1])
-    return density, loops
-
-
-def _level_rates(density: np.ndarray, loop_rate: np.ndarray) -> np.ndarray:
-    """The rate that each level of `_closeness` is set against, in each model."""
-    return np.column_stack([density] * (_N_LEVELS - 1) + [loop_rate])
-
-
 def _clutter_density(
     statistics: Statistics, density: np.ndarray, directed: bool
 ) -> np.ndarray:
@@ -91,48 +69,6 @@ def _clutter_density(
     return (edges + _CLUTTER_PAIRS * density) / (pairs + _CLUTTER_PAIRS)
 
 
-def _closeness(statistics: Statistics) -> np.ndarray:
-    """A level for each pair of nodes, from their expected number of common neighbours.
-
-    Self-loops have the last level to themselves.
-    """
-    share = statistics.node_count / np.maximum(statistics.n_graphs, 1)[:, None]
-    worth = _LEVEL_SCALE**2 * share  # of each node as a neighbour, in squared levels
-    return _count_neighbors(statistics.edge_sum, statistics.pair_count, worth)
-
-
-@jit
-def _count_neighbors(
-    edge_sum: np.ndarray, pair_count: np.ndarray, worth: np.ndarray
-) -> np.ndarray:
-    n_models, m = worth.shape
-    levels = np.empty((n_models, m, m), np.uint8)
-    # How often each edge occurs when both of its ends do.
-    onward, common = np.empty((m, m), np.float32), np.empty(m, np.float32)
-    for k in range(n_models):
-        for a in range(m):
-            for b in range(m):
-                onward[a, b] = edge_sum[k, a, b, 0] / max(pair_count[k, a, b], 1.0)
-            onward[a, a] = 0
-        for a in range(m):
-            common[:] = 0
-            for c in range(m):
-                if onward[a, c] > 0:
-                    by_way = np.float32(onward[a, c] * worth[k, c])
-                    for b in range(m):
-                        common[b] += by_way * onward[c, b]
-            for b in range(m):
-                level = np.sqrt(abs(common[b])) + _LEVEL_SHIFT
-                levels[k, a, b] = level if level < _N_LEVELS - 2 else _N_LEVELS - 2
-            levels[k, a, a] = _N_LEVELS - 1
-    return levels
-
-
-def _expected_edges(rate: np.ndarray, odds_ratio: np.ndarray) -> np.ndarray:
-    scaled = rate * odds_ratio
-    return scaled / (1 - rate + scaled)
-
-
 def fit_prior(statistics: Statistics, encoder: Encoder) -> Prior:
     """Learn how far one graph of a supergraph predicts another."""
     count = statistics.node_count
@@ -141,24 +77,11 @@ def fit_prior(statistics: Statistics, encoder: Encoder) -> Prior:
     missing = (compared * (1 - (count - 1) / others)).sum()
     discount = (missing + _MISSING_COUNTS[0]) / (compared.sum() + _MISSING_COUNTS[1])
 
-    # Mantel and Haenszel's odds ratio of each level against the density.
-    seen = statistics.pair_count > 0
-    edge_sum, trials = statistics.edge_sum[seen], statistics.pair_count[seen]
-    levels = _closeness(statistics)[seen].astype(np.intp)
-    model = np.arange(len(seen)).repeat(np.count_nonzero(seen, axis=(1, 2)))
-    rate = _level_rates(*_rates(statistics))[model, levels]
-    more = np.bincount(levels, edge_sum[:, 0] * (1 - rate), _N_LEVELS)
-    less = np.bincount(levels, (trials - edge_sum[:, 0]) * rate, _N_LEVELS)
-    pull = 1 + _ODDS_SHRINKAGE * (more + less)
-    closure = (more + pull) / (less + pull)
-
-    terms = agreement(edge_sum[:, 0], trials, _expected_edges(rate, closure[levels]))
     return Prior(
         min(float(discount), _FULL_DISCOUNT),
-        closure,
-        float(prior_strength(*(term.sum() for term in terms))),
+        *fit_edge_prior(statistics),
         encoder.nodes.spread(statistics.node_sum[count > 1]),
-        encoder.edges.spread(edge_sum),
+        encoder.edges.spread(statistics.edge_sum[statistics.edge_sum[..., 0] > 1]),
     )
 
 
@@ -172,60 +95,14 @@ def node_gaussians(
     return mean, variance
 
 
-def _smoothed_edges(
-    statistics: Statistics, prior: Prior, rates: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each edge's probability, and the gains of its pair and itself over `rates`."""
-    expected = _expected_edges(_level_rates(*_rates(statistics)), prior.closure)
-    counts = statistics.edge_sum, statistics.pair_count
-    return _smooth(
-        *counts, _closeness(statistics), expected, prior.edge_strength, rates
-    )
-
-
-@jit
-def _smooth(
-    edge_sum: np.ndarray,
-    pair_count: np.ndarray,
-    levels: np.ndarray,
-    expected: np.ndarray,
-    strength: float,
-    rates: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Most pairs share their counts with many others, so results are memoised."""
-    shape = levels.shape
-    probability, pair_gain, edge_gain = (
-        np.empty(shape),
-        np.empty(shape),
-        np.empty(shape),
-    )
-    memo = np.empty((5, _N_LEVELS * _MEMO_SLOTS))
-    memo_hits, memo_trials, p, by_pair, by_edge = memo
-    for k in range(len(levels)):
-        memo_hits[:] = np.nan
-        for a in range(shape[1]):
-            for b in range(shape[2]):
-                hits, trials = edge_sum[k, a, b, 0], pair_count[k, a, b]
-                level = levels[k, a, b]
-                s = np.uintp(level * _MEMO_SLOTS + int(trials) % _MEMO_SLOTS)
-                if memo_hits[s] != hits or memo_trials[s] != trials:
-                    memo_hits[s], memo_trials[s] = hits, trials
-                    p[s] = (hits + strength * expected[k, level]) / (trials + strength)
-                    by_pair[s] = math.log((1 - p[s]) / (1 - rates[k, level]))
-                    by_edge[s] = math.log(p[s] / rates[k, level]) - by_pair[s]
-                probability[k, a, b] = p[s]
-                pair_gain[k, a, b], edge_gain[k, a, b] = by_pair[s], by_edge[s]
-    return probability, pair_gain, edge_gain
-
-
 def edge_probabilities(statistics: Statistics, prior: Prior) -> np.ndarray:
     """The models' edge probabilities, without the floor that is left for surprises.
 
     A supergraph that has seen no self-loop, or no edge, gives them probability zero.
     """
     seen = statistics.totals[:, [EDGES, LOOPS]] > 0
-    probability, *_ = _smoothed_edges(
-        statistics, prior, _level_rates(*_rates(statistics))
+    probability, *_ = smooth_edges(
+        statistics, prior.closure, prior.edge_strength, edge_rates(statistics)[0]
     )
     return probability * seen[:, np.eye(statistics.m, dtype=int)]
 
@@ -253,10 +130,10 @@ def estimate(statistics: Statistics, prior: Prior, encoder: Encoder) -> Model:
     node_gain = encoder.nodes.gains(labels, mean, variance)
     node_gain[..., 0] += logit(node_probability) - np.log(clutter)[:, None]
 
-    density, loop_rate = _rates(statistics)
+    density, loop_rate = edge_rates(statistics)
     density = _clutter_density(statistics, density, encoder.schema.directed)
-    edge_probability, pair_gain, edge_gain = _smoothed_edges(
-        statistics, prior, _level_rates(density, loop_rate)
+    edge_probability, pair_gain, edge_gain = smooth_edges(
+        statistics, prior.closure, prior.edge_strength, density
     )
     edge_gain = edge_gain[..., None]
     if edge_sum.shape[-1] > 1:

@@ -99,14 +99,10 @@ def _pair_children(
         if place >= len(columns if side else rows):
             place, side = 0, 1 - side
         opened = _opened(columns if side else rows, place, theirs if side else ours)
-        total = 0.0
-        if len(opened):
-            total = _assign(
-                whole, rows if side else opened, opened if side else columns
-            )[0]
+        trial = (rows, opened) if side else (opened, columns)
+        total = _assign(whole, *trial)[0] if len(opened) else 0.0
         if total > best + LEAST_GAIN:
-            rows, columns = rows if side else opened, opened if side else columns
-            best, n_failures = total, 0
+            (rows, columns), best, n_failures = trial, total, 0
         else:
             place, n_failures = place + 1, n_failures + 1
     return best, rows, columns

@@ -2,15 +2,16 @@
 
 import networkx as nx
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
 from skgraphembed.datasets import make_graph_pair
+from skgraphembed.matching._descriptors import Descriptors
 from skgraphembed.matching._engine import THOROUGH_EDGES, soft_assign
 from skgraphembed.matching._engine._annealing import Annealer
 from skgraphembed.matching._engine._edge_starts import _EdgeSearch
 from skgraphembed.matching._engine._local_search import polish
 from skgraphembed.matching._engine._problems import join
-from skgraphembed.matching._structure import Descriptors
 from tests.matching.pairs import noisy_copy, rewired, shuffled
 
 SEEDS = range(8)
@@ -118,3 +119,24 @@ def test_two_maps_agree_if_they_share_most_of_the_best():
     )
     assert search._agree(join([far, best, near]))
     assert not search._agree(join([far, best, far]))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_descriptors_agree_with_networkx(seed):
+    graph = nx.gnm_random_graph(20, 24, seed)
+    found = Descriptors(nx.to_numpy_array(graph, dtype=np.float32))
+    hops = nx.floyd_warshall_numpy(graph)
+    hops[np.isinf(hops)] = hops[np.isfinite(hops)].max() + 1
+    degree, around, triangles = (
+        np.array([*dict(values).values()])
+        for values in (
+            graph.degree,
+            nx.average_neighbor_degree(graph),
+            nx.triangles(graph),
+        )
+    )
+    clustering = 2 * triangles / np.maximum(degree, 1) ** 2
+    table = np.array([np.sqrt(degree), around, clustering, hops.mean(axis=1)]).T
+    scores = (table - table.mean(axis=0)) / (table.std(axis=0) + 0.01)
+    np.testing.assert_array_equal(found.hops, hops)
+    np.testing.assert_allclose(found.scores.T, scores, atol=1e-5)

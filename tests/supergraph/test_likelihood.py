@@ -6,16 +6,16 @@ import networkx as nx
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import factorial
+from scipy.special import expit, factorial, logit
 from scipy.stats import spearmanr
 
 from skgraphembed import Graph, Supergraph, as_graphs
 from skgraphembed.matching._engine import POLISH, SCORE
 from skgraphembed.supergraph._alignment import Aligner, all_pairs
 from skgraphembed.supergraph._description_length import _charges, _shares, entropy
+from skgraphembed.supergraph._edge_prior import _closeness, edge_rates, smooth_edges
 from skgraphembed.supergraph._encoding import CONSTANT
 from skgraphembed.supergraph._likelihood import (
-    _closeness,
     _clutter_density,
     estimate,
     log_likelihood,
@@ -130,6 +130,34 @@ def test_closeness_rises_with_the_common_neighbours_however_many_graphs_there_ar
     pairs = list(combinations(graph, 2))
     common = [len(list(nx.common_neighbors(graph, *pair))) for pair in pairs]
     assert spearmanr(common, [one[pair] for pair in pairs]).statistic > 0.99
+
+
+@pytest.mark.parametrize("weights", [1.0, np.linspace(0.2, 9, 80)])
+def test_smoothed_edges_follow_their_formulas(weights):
+    """With 40 graphs a model, unlike counts meet in one slot of the memo."""
+    rng = np.random.default_rng(0)
+    graphs = as_graphs([nx.gnp_random_graph(6, 0.4, seed) for seed in range(80)])
+    encoder = Supergraph(correspondence="index").fit(graphs)._encoder
+    statistics = Statistics.zeros(encoder, 2, 9)
+    node_map = np.hstack(
+        [rng.permutation(np.r_[0:5, rng.integers(5, 9)]) for _ in graphs]
+    )
+    pairs = np.column_stack([np.arange(80), np.arange(80) % 2])
+    tally(statistics, encoder.encode(graphs), node_map, pairs, weights)
+    closure, clutter = rng.uniform(0.5, 2, 9), np.array([0.1, 0.2])
+    found = smooth_edges(statistics, closure, 3.0, clutter)
+
+    (density, loop_rate), is_loop = (
+        np.array(edge_rates(statistics))[..., None, None],
+        np.eye(9),
+    )
+    prior = expit(
+        logit(np.where(is_loop, loop_rate, density))
+        + np.log(closure[_closeness(statistics)])
+    )
+    p = (statistics.edge_sum[..., 0] + 3 * prior) / (statistics.pair_count + 3)
+    rate = np.where(is_loop, loop_rate, clutter[:, None, None])
+    assert_allclose(found, [p, np.log1p(-p) - np.log1p(-rate), logit(p) - logit(rate)])
 
 
 def test_a_parameter_costs_half_the_log_of_its_observations():

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from .._structure import fast_factor
+from .._descriptors import fast_factor
 from ._local_search import polish
 from ._problems import Maps, Problems
 

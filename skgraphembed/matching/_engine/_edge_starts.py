@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._structure import Descriptors, similarity
+from .._descriptors import Descriptors, similarity
 from ._annealing import Annealer
 from ._beam import EXHAUSTIVE_NODES, beam_search
 from ._local_search import polish

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._utils import make_offsets
-from .._structure import Descriptors
+from .._descriptors import Descriptors
 from ._layout import DataLayout, ModelLayout, require_finite
 
 REGISTRATIONS = ("none", "translation", "scale", "rigid", "similarity", "affine")
-WORK_PER_CALL = 1e8  # Table cells: a fraction of a second, so that Ctrl-C is heard.
+_WORK_PER_CALL = 1e8  # Table cells: a fraction of a second, so that Ctrl-C is heard.
 _LINKS_PER_NODE, _ROW_OVERHEAD = 8, 16  # What costs as much as a node; a row's set-up.
 _SCORE_DECIMALS = 6  # Maps whose scores agree this far are taken to be one.
 
@@ -203,7 +203,7 @@ class Problems:
     def calls(self, maps: Maps, passes: np.ndarray | int) -> Iterator[slice]:
         """Cut the maps into short calls of a kernel that makes `passes` over each."""
         work = (self.n + self.n_links / _LINKS_PER_NODE) * (self.m + _ROW_OVERHEAD)
-        call = (work[maps.problem] * passes).cumsum() // WORK_PER_CALL
+        call = (work[maps.problem] * passes).cumsum() // _WORK_PER_CALL
         cuts = (call[1:] != call[:-1]).nonzero()[0] + 1
         ends = pairwise([0, *cuts.tolist(), len(call)])
         return (slice(start, stop) for start, stop in ends if start < stop)
