@@ -6,7 +6,7 @@ Kernels are compiled before anything is timed, except in the part "startup".
 import argparse
 import warnings
 
-from benchmarks import speed_axes, speed_features, speed_system
+from benchmarks import speed_axes, speed_features, speed_limits, speed_system
 from benchmarks._common import peak_megabytes, print_table, timed
 
 
@@ -30,6 +30,8 @@ PARTS = {
     "features": features,
     "growth": speed_system.growth,
     "axes": speed_axes.axes,
+    "classes": speed_axes.classes,
+    "limits": speed_limits.limits,
     "volume": speed_system.volume,
     "workers": speed_system.workers,
     "startup": speed_system.startup,

@@ -1,6 +1,7 @@
 """How time grows along each axis of the input, other than the number of graphs."""
 
 import time
+from functools import partial
 
 import numpy as np
 
@@ -90,3 +91,26 @@ def axes(quick):
         print_table(
             f"From {name}: time after tenfold growth, over before", header, rows
         )
+
+
+def blobs(n_rows, classes, width=50):
+    rng, y = np.random.default_rng(0), np.arange(n_rows) % classes
+    centers = rng.normal(scale=0.7, size=(classes, width))
+    return centers[y] + rng.normal(size=(n_rows, width)), y
+
+
+def classes(quick):
+    """The embedder on ever more classes, of as many samples in all."""
+    counts, n_samples = ((3, 12), 60) if quick else ((12, 100, 500), 3000)
+    makers = {
+        "graphs of 10 nodes": partial(noisy_copies, **BASE | {"nodes": 10}),
+        "50 columns": blobs,
+        "300 columns": partial(blobs, width=300),
+    }
+    rows, model = [], ours.SubmersionEmbedder()
+    for name, make in makers.items():
+        seconds(model, *make(60, classes=3))  # This compiles.
+        times = [seconds(model, *make(n_samples, classes=count)) for count in counts]
+        rows.append([name, *times, times[-1] / times[0]])
+    header = ["", *counts, f"growth, of {counts[-1] / counts[0]:.0f} if linear"]
+    print_table(f"Seconds for {n_samples} samples, by their classes", header, rows)

@@ -47,6 +47,10 @@ features.ProjectionHistogram().fit_transform(images)
 for name in "DistanceHistogram", "ShapeContext", "NeighborDistances":
     getattr(features, name)().fit_transform(X)
 features.SubtreeHistogram().fit_transform(X)
+matching.edit_path(*[Graph(graph.adjacency[:8, :8]) for graph in X[:2]])
+chain = np.eye(200, k=1) + np.eye(200, k=-1)
+matching.match(chain, chain[:190, :190])
+TreeUnionMixture().fit([chain[:n, :n] for n in range(4, 9)])
 print(time.perf_counter() - start)
 """
 
